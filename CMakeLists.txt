@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.18)
+project(passloupe VERSION 0.1.0 LANGUAGES C)
+
+option(PASSLOUPE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(PASSLOUPE_WERROR "Treat warnings as errors" OFF)
+option(PASSLOUPE_TESTS "Build the tests" OFF)
+set(PASSLOUPE_CORPUS "" CACHE PATH "Real models and dumps for the corpus tests")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Assertions stay on: a wrong verdict costs more than they do.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_FLAGS_DEBUG "-Og -g")
+
+add_compile_definitions(_GNU_SOURCE PL_VERSION="${PROJECT_VERSION}")
+# Without contraction, results do not depend on whether the processor fuses multiply and add.
+add_compile_options(-ffp-contract=off -fno-math-errno
+  -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
+  -Wundef -Wwrite-strings -Wfloat-conversion -Wno-missing-field-initializers)
+if(PASSLOUPE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PASSLOUPE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer)
+  add_link_options(${sanitizers})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(OpenMP REQUIRED)
+pkg_check_modules(BLAS REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(GRAPHVIZ REQUIRED IMPORTED_TARGET libcgraph libgvc)
+pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+
+include(cmake/rooms.cmake)
+add_room(engine PkgConfig::BLAS PkgConfig::PROTOBUF PkgConfig::XXHASH OpenMP::OpenMP_C m)
+add_room(dump engine PkgConfig::CJSON)
+add_room(passes dump)
+add_room(viewer dump PkgConfig::GRAPHVIZ)
+add_room(tui passes viewer PkgConfig::NCURSES)
+list_commands(tui)
+
+add_executable(passloupe tui/main.c)
+target_link_libraries(passloupe PRIVATE tui)
+
+if(PASSLOUPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
