@@ -1,0 +1,85 @@
+/* The interpreter. It runs a graph of any stage, reading it as its properties say.
+ * Runs share nothing and change neither graph nor environment, so any number can go on at once. */
+#ifndef PL_EXEC_EXEC_H
+#define PL_EXEC_EXEC_H
+
+#include "exec/environment.h"
+
+/* One execution of an op. All NULL where there is none. */
+typedef struct pl_site {
+    const pl_function *function; /* the leaf, under a call */
+    const pl_op *op;
+    const pl_op *call; /* the ROOT's CALL, or NULL */
+} pl_site;
+
+/* Steps are numbered from 0 as they run. This stands for "no op of this run". */
+enum { PL_NO_STEP = -1 };
+
+/* A box that a step read or wrote. */
+typedef struct pl_access {
+    const pl_tensor *tensor;
+    int64_t buffer;              /* equal for accesses to one buffer; unique within the run */
+    int64_t offset[PL_MAX_RANK]; /* in the raw tensor, as evaluated */
+    pl_array values;             /* dense, of the valid extent; for a write, what is there now */
+    /* With `track_writers`, the step that last wrote each element before this step, else NULL.
+     * Where another allocation has overwritten an address, that is the step that did it. */
+    const int32_t *writers;
+} pl_access;
+
+/* An op that moved or computed data. Markers, aliasing ops and empty boxes make no step. */
+typedef struct pl_step {
+    int32_t index;
+    pl_site site;
+    const pl_access *reads, *writes; /* in operand order; scratch outputs are left out */
+    int read_count, write_count;
+} pl_step;
+
+/* What it is shown lasts only until it returns. Any status but PL_OK ends the run with it. */
+typedef pl_status pl_observer(void *context, const pl_step *step, pl_error *err);
+
+#define PL_DEFAULT_MEMORY_LIMIT ((int64_t)8 << 30)
+
+typedef struct pl_run_options {
+    pl_mode mode;
+    bool track_writers;
+    pl_observer *observer; /* may be NULL */
+    void *context;
+    int64_t memory_limit; /* bytes of live buffers; 0 for the default */
+} pl_run_options;
+
+typedef struct pl_outcast {
+    const char *name;
+    pl_array array;   /* the whole buffer; pl_is_unwritten() where it holds nothing */
+    int32_t *writers; /* with `track_writers`, the step that last wrote each element */
+    bool touched;     /* an op wrote to it, or it is an incast's memory */
+} pl_outcast;
+
+typedef struct pl_run {
+    PL_VEC(pl_outcast) outcasts; /* by position; empty unless the run succeeded */
+    PL_VEC(pl_site) steps;       /* with `track_writers`, by step number */
+    int64_t step_count;
+    int64_t peak_bytes;
+    pl_site stopped_at; /* the op that a failure is about, if any */
+    /* The first read of an unwritten element. That alone is no fault, but it explains one that
+     * reaches an outcast. `overwriter` had put another allocation's data at that address. */
+    struct {
+        pl_site reader, overwriter;
+        const pl_tensor *tensor;
+    } unwritten;
+    /* Ideal mode met bytes read as another type, so its values are only as exact as device mode's. */
+    bool reinterpreted;
+} pl_run;
+
+/* Release `run` whatever the status; it points into the graph.
+ * PL_FAULT: an access out of bounds, operands that do not fit, a cycle.
+ * PL_UNDECIDED: an opcode, symbol or leaf that is not known, or something that the file lacks.
+ * PL_BAD_INPUT: an argument that is missing or has the wrong shape, or the memory limit.
+ * The message starts with the site, as pl_site_text gives it, when there is one. */
+pl_status pl_execute(const pl_graph *graph, const pl_environment *environment,
+                     const pl_run_options *options, pl_run *run, pl_error *err);
+void pl_run_release(pl_run *run);
+
+/* "!10007 COPY_IN", or "!10007 COPY_IN in leaf 2, called by !10001". Interned. */
+const char *pl_site_text(pl_site site);
+
+#endif
