@@ -15,7 +15,7 @@
 
 #include "ops/ops.h"
 
-#define PL_KEY_EPSILON "op_attr_epsilon"
+#define PL_KEY_EPSILON "op_attr_epsilon"     /* required by both norms */
 #define PL_KEY_TANH_FORM "op_attr_tanh_form" /* GELU's approximation */
 #define PL_KEY_LOW "op_attr_low"             /* CLIP's bounds; either may be absent */
 #define PL_KEY_HIGH "op_attr_high"
@@ -25,6 +25,36 @@
 #define PL_KEY_DILATIONS "op_attr_dilations"
 #define PL_KEY_PADS "op_attr_pads" /* all the befores, then all the afters */
 #define PL_KEY_GROUPS "op_attr_groups"
-#define PL_KEY_ORIGIN "op_attr_origin"
+#define PL_KEY_ORIGIN "op_attr_origin" /* [image, row, position]; the tile has rank 3, or 2 */
+
+enum { PL_MAX_SPATIAL = PL_MAX_RANK - 2 };
+
+/* How a convolution or a pool slides over one channel. Positions and taps are numbered row-major.
+ */
+typedef struct pl_window {
+    int rank;
+    int64_t input[PL_MAX_SPATIAL], kernel[PL_MAX_SPATIAL], output[PL_MAX_SPATIAL];
+    int64_t strides[PL_MAX_SPATIAL], dilations[PL_MAX_SPATIAL];
+    int64_t before[PL_MAX_SPATIAL], after[PL_MAX_SPATIAL];
+    int64_t input_size, taps, positions; /* the products of input, kernel and output */
+} pl_window;
+
+/* From the shapes of x and, for CONV, of w; with a NULL `weights` the kernel is PL_KEY_KERNEL.
+ * PL_UNDECIDED if an attribute is missing, PL_FAULT if they do not fit. */
+pl_status pl_window_of(const pl_attrs *attrs, const pl_ints *input, const pl_ints *weights,
+                       pl_window *window, pl_error *err);
+/* The kernel, strides, dilations and pads, added to `attrs`. */
+const pl_attrs *pl_window_attrs(const pl_window *window, const pl_attrs *attrs);
+/* [images, channels, output...] */
+const pl_ints *pl_window_result_shape(const pl_window *window, int64_t images, int64_t channels);
+/* Where in its channel one tap reads at each of `count` positions from `first` on; -1 in padding.
+ */
+void pl_window_sources(const pl_window *window, int64_t tap, int64_t first, int64_t count,
+                       int64_t *sources);
+
+pl_shape_rule pl_infer_softmax, pl_infer_layer_norm, pl_infer_batch_norm, pl_infer_row_mean;
+pl_shape_rule pl_infer_conv, pl_infer_img2col, pl_infer_pool;
+pl_kernel pl_eval_softmax, pl_eval_row_mean, pl_eval_layer_norm, pl_eval_batch_norm;
+pl_kernel pl_eval_activation, pl_eval_conv, pl_eval_img2col, pl_eval_pool;
 
 #endif
