@@ -27,12 +27,21 @@ typedef void pl_pass_check(pl_check_context *check, const pl_graph *graph);
 void pl_check_fail(pl_check_context *check, const pl_function *function, const pl_op *op,
                    const char *rule, const char *format, ...) PL_PRINTF(5, 6);
 
+/* Both folders exist when a pass is asked to emit. */
+typedef struct pl_emit_folders {
+    const char *dump, *pass;
+} pl_emit_folders;
+
+/* The wrapper always applies the rules of engine/judge. A pass's own checks are the optional ones,
+ * which are on unless a configuration turns them off. */
 typedef struct pl_pass {
     const char *name;
     const char *summary; /* one line, for `passloupe passes` */
     pl_status (*run)(pl_pass_context *cx);
-    pl_properties needs, establishes;
+    pl_properties needs, establishes; /* the wrapper tests the one and sets the other */
     pl_pass_check *pre_check, *post_check;
+    /* Optional: writes the pass's own files, after its checks, if the compile has a dump folder. */
+    pl_status (*emit)(const pl_graph *graph, const pl_emit_folders *folders, pl_error *err);
 } pl_pass;
 
 /* Asks to make an optional rewrite, once all its conditions are tested. If it returns false, leave

@@ -1,0 +1,40 @@
+/* Edits that many passes make. The IR is not SSA, so each comes with the question to ask first. */
+#ifndef PL_DFX_EDIT_H
+#define PL_DFX_EDIT_H
+
+#include "dfx/pass.h"
+
+/* Whether the op only gives its outputs values: its meaning is known, it works on no buffer in
+ * place, no token orders it, and no expression reads what it moves. */
+bool pl_op_is_pure(const pl_op *op);
+/* Whether the tensor reads the same for every reader, whenever that runs: nothing else lies on its
+ * buffer, no op works on it in place, and it is not both an incast and written. It may have several
+ * producers. Takes time in proportion to its uses. */
+bool pl_tensor_is_stable(const pl_tensor *tensor);
+/* The one pure op that computes all of a stable tensor from stable inputs, or NULL. A rewrite may
+ * look through such an op. An ASSEMBLE or another partial write never qualifies. */
+pl_op *pl_tensor_definition(const pl_tensor *tensor);
+/* Whether exactly one operand of one op reads the tensor, and it is no outcast. */
+bool pl_tensor_is_private(const pl_tensor *tensor);
+/* Whether the shape is static and all of it is valid. */
+bool pl_tensor_is_full(const pl_tensor *tensor);
+
+/* Whether pl_replace_result would simplify anything. It would not if that just traded a copy into an
+ * outcast for another, so a rule that only forwards an existing tensor asks this before the gate. */
+bool pl_can_forward(const pl_op *op, const pl_tensor *value);
+/* Removes `op`, whose first result is stable, and has the readers of that result read `value`, of
+ * the same type and shape. An outcast keeps its tensor: the op that defines `value` writes it
+ * instead, or else a REGISTER_COPY does. Producers left dead go too. Call it inside a rewrite. */
+void pl_replace_result(pl_pass_context *cx, pl_function *function, pl_op *op, pl_tensor *value);
+
+/* Whether the op is pure and nothing can see what it writes. */
+bool pl_op_is_dead(const pl_op *op);
+/* Removes an op, then every producer that this leaves dead. In a list in topological order these
+ * all precede it, so it is safe on the current op of PL_EACH_OP. */
+void pl_remove_with_producers(pl_function *function, pl_op *op);
+/* The same for a tensor that may just have lost its last reader. */
+void pl_remove_dead_producers(pl_function *function, pl_tensor *tensor);
+/* Removes every dead op, in any list order, without asking the gate. */
+void pl_remove_dead_ops(pl_function *function);
+
+#endif
