@@ -1,0 +1,87 @@
+/* Pairs the ops of two graphs, ROOT and leaves included, and works out what became of the rest.
+ * The cost is close to linear, and broken graphs, even cyclic ones, are matched like any other. */
+#ifndef PL_MATCH_MATCH_H
+#define PL_MATCH_MATCH_H
+
+#include "ir/graph.h"
+#include "match/fields.h"
+
+typedef enum pl_side { PL_BEFORE, PL_AFTER } pl_side;
+
+typedef enum pl_match_mode {
+    PL_MATCH_SAME_RUN,  /* by magic and lineage; lineage that is missing is recovered */
+    PL_MATCH_STRUCTURE, /* magics, lineage and the order of inputs are ignored */
+    PL_MATCH_CLOSEST,   /* whichever of the two leaves fewer differences */
+} pl_match_mode;
+
+typedef struct pl_match_op pl_match_op;
+typedef PL_VEC(pl_match_op *) pl_match_ops;
+
+/* One function of one side. */
+typedef struct pl_match_part {
+    const pl_function *function;
+    pl_side side;
+    struct pl_match_part *twin;
+    pl_match_op *ops; /* in list order */
+    size_t count;
+    pl_match_op **by_slot;
+} pl_match_part;
+
+struct pl_match_op {
+    const pl_op *op;
+    pl_match_part *part;
+    pl_match_op *twin; /* the same op on the other side; NULL if it was removed or added */
+    unsigned changes;  /* the pl_change_kinds between the twins, on both of them */
+    bool moved;        /* it runs at another step of a scheduled leaf */
+    int rewrite;       /* the first one that lists it, or -1 */
+};
+
+/* Ops that gave way to others: a fusion, a tiling, a removal (nothing after) or an insertion
+ * (nothing before). Every op without a twin is in one. An op of the Before side may be in several,
+ * and may live on as well. Each list has producers first. */
+typedef struct pl_match_rewrite {
+    const char *rule; /* from lineage, or NULL */
+    pl_match_ops ops[2];
+} pl_match_rewrite;
+
+/* `changed` and `unchanged` count pairs. Those that differ only in annotations are unchanged. */
+typedef struct pl_match_counts {
+    int64_t added, removed, changed, unchanged, annotated;
+} pl_match_counts;
+
+/* Arrays of two are indexed by pl_side. */
+typedef struct pl_match {
+    const pl_graph *graph[2];
+    pl_match_mode mode; /* never PL_MATCH_CLOSEST */
+    pl_match_op *ops[2]; /* part by part */
+    size_t op_count[2];
+    pl_match_part *parts[2]; /* as pl_graph_part orders them */
+    size_t part_count[2];
+    PL_VEC(pl_match_rewrite) rewrites;
+    pl_change_list arguments; /* incasts and outcasts that came or went */
+    pl_match_counts counts;
+    pl_map part_by_function[2], regrouped;
+    pl_arena arena;
+} pl_match;
+
+/* The graphs must outlive the match. */
+pl_match *pl_match_new(const pl_graph *before, const pl_graph *after, pl_match_mode mode);
+void pl_match_free(pl_match *match);
+/* Whether anything but annotations differs. */
+bool pl_match_differs(const pl_match *match);
+
+/* NULL if the function is not a part of that side's graph. */
+pl_match_op *pl_match_find(const pl_match *match, pl_side side, const pl_function *function,
+                           const pl_op *op);
+/* The entry of another op of the same function. */
+static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op *op)
+{
+    return entry->part->by_slot[op->slot];
+}
+
+/* Appends the changes between an op of either side and its twin, real ones first. */
+void pl_match_changes(const pl_match *match, const pl_match_op *entry, pl_change_list *changes);
+/* Appends what an op came from, or what it became: its twin, then the other side of its rewrites. */
+void pl_match_relatives(const pl_match *match, const pl_match_op *entry, pl_match_ops *relatives);
+
+#endif
