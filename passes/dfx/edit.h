@@ -8,20 +8,20 @@
  * place, no token orders it, and no expression reads what it moves. */
 bool pl_op_is_pure(const pl_op *op);
 /* Whether the tensor reads the same for every reader, whenever that runs: nothing else lies on its
- * buffer, no op works on it in place, and it is not both an incast and written. It may have several
- * producers. Takes time in proportion to its uses. */
-bool pl_tensor_is_stable(const pl_tensor *tensor);
+ * buffer, which it starts, no op works on it in place, and it is not both an incast and written. It
+ * may have several producers. In-place ops and aliases are indexed at the pass's first question. */
+bool pl_tensor_is_stable(pl_pass_context *cx, const pl_tensor *tensor);
 /* The one pure op that computes all of a stable tensor from stable inputs, or NULL. A rewrite may
  * look through such an op. An ASSEMBLE or another partial write never qualifies. */
-pl_op *pl_tensor_definition(const pl_tensor *tensor);
+pl_op *pl_tensor_definition(pl_pass_context *cx, const pl_tensor *tensor);
 /* Whether exactly one operand of one op reads the tensor, and it is no outcast. */
 bool pl_tensor_is_private(const pl_tensor *tensor);
 /* Whether the shape is static and all of it is valid. */
 bool pl_tensor_is_full(const pl_tensor *tensor);
 
-/* Whether pl_replace_result would simplify anything. It would not if that just traded a copy into an
- * outcast for another, so a rule that only forwards an existing tensor asks this before the gate. */
-bool pl_can_forward(const pl_op *op, const pl_tensor *value);
+/* For a rule that would forward an existing tensor as the op's result: whether the two are stable
+ * and alike, and doing so is more than trading one copy into an outcast for another. */
+bool pl_can_forward(pl_pass_context *cx, const pl_op *op, const pl_tensor *value);
 /* Removes `op`, whose first result is stable, and has the readers of that result read `value`, of
  * the same type and shape. An outcast keeps its tensor: the op that defines `value` writes it
  * instead, or else a REGISTER_COPY does. Producers left dead go too. Call it inside a rewrite. */

@@ -12,6 +12,9 @@ typedef struct pl_tuning {
     int64_t tile_rows, tile_columns; /* 0: as large as the buffers allow */
 } pl_tuning;
 
+/* Whether narrowing is on and leaves this op wide. No rewrite may merge it with one that is not. */
+bool pl_tuning_keeps_wide(const pl_tuning *tuning, const pl_op *op);
+
 typedef struct pl_pass_context {
     pl_graph *graph;
     const pl_tuning *tuning;
@@ -26,6 +29,10 @@ typedef void pl_pass_check(pl_check_context *check, const pl_graph *graph);
 /* `op` may be NULL. */
 void pl_check_fail(pl_check_context *check, const pl_function *function, const pl_op *op,
                    const char *rule, const char *format, ...) PL_PRINTF(5, 6);
+/* Whether the gate refused a rewrite of this pass, which excuses work left undone. */
+bool pl_check_saw_skips(const pl_check_context *check);
+/* For the tuning, and for the questions of edit.h. */
+pl_pass_context *pl_check_pass_context(pl_check_context *check);
 
 /* Both folders exist when a pass is asked to emit. */
 typedef struct pl_emit_folders {
