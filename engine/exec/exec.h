@@ -27,15 +27,16 @@ typedef struct pl_access {
 } pl_access;
 
 /* An op that moved or computed data. Markers, aliasing ops and empty boxes make no step. */
-typedef struct pl_step {
+typedef struct pl_run_step {
     int32_t index;
     pl_site site;
-    const pl_access *reads, *writes; /* in operand order; scratch outputs are left out */
+    /* In operand order, without scratch outputs. An atomic write also reads its destination. */
+    const pl_access *reads, *writes;
     int read_count, write_count;
-} pl_step;
+} pl_run_step;
 
 /* What it is shown lasts only until it returns. Any status but PL_OK ends the run with it. */
-typedef pl_status pl_observer(void *context, const pl_step *step, pl_error *err);
+typedef pl_status pl_observer(void *context, const pl_run_step *step, pl_error *err);
 
 #define PL_DEFAULT_MEMORY_LIMIT ((int64_t)8 << 30)
 
@@ -56,10 +57,14 @@ typedef struct pl_outcast {
 
 typedef struct pl_run {
     PL_VEC(pl_outcast) outcasts; /* by position; empty unless the run succeeded */
-    PL_VEC(pl_site) steps;       /* with `track_writers`, by step number */
+    PL_VEC(pl_site) steps;       /* with `track_writers`, by step number, on failure too */
     int64_t step_count;
     int64_t peak_bytes;
     pl_site stopped_at; /* the op that a failure is about, if any */
+    bool out_of_bounds; /* that failure is an access outside a buffer */
+    /* The first op whose valid extent no file records, so that it was guessed. Wrong values in such
+     * a run prove nothing. */
+    pl_site guessed;
     /* The first read of an unwritten element. That alone is no fault, but it explains one that
      * reaches an outcast. `overwriter` had put another allocation's data at that address. */
     struct {

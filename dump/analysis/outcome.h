@@ -1,0 +1,35 @@
+/* What running a graph or a whole program gave, and how that compares with what was expected. */
+#ifndef PL_ANALYSIS_OUTCOME_H
+#define PL_ANALYSIS_OUTCOME_H
+
+#include "exec/exec.h"
+#include "judge/finding.h"
+#include "judge/values.h"
+
+typedef struct pl_output {
+    const char *name;
+    pl_array array;
+    bool compared;
+    pl_difference difference; /* once compared */
+} pl_output;
+
+/* Starts as {0}. */
+typedef struct pl_outcome {
+    PL_VEC(pl_output) outputs; /* empty if the run stopped */
+    pl_findings findings;      /* why it stopped, and then the mismatches */
+    double tolerance;          /* the default, from the narrowest float type that was met */
+    /* Only one iteration of a loop ran, so the elements that it left alone are not compared. */
+    bool partial;
+    bool guessed;            /* see pl_run */
+    const char *environment; /* as pl_environment_text gives it, or NULL */
+} pl_outcome;
+
+/* Runs a graph on its own, on the first environment of the recipe. A fault or an undecided run is a
+ * finding, so the status is PL_OK or PL_BAD_INPUT. */
+pl_status pl_outcome_of_graph(const pl_graph *graph, const pl_recipe *recipe, pl_mode mode,
+                              pl_outcome *outcome, pl_error *err);
+/* Adds a finding for each output that is not as expected. Gives how many were compared. */
+size_t pl_outcome_compare(pl_outcome *outcome, const pl_environment *expected, double tolerance);
+void pl_outcome_release(pl_outcome *outcome);
+
+#endif

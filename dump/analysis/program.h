@@ -1,0 +1,41 @@
+/* A dump as one program: its functions, the loops and branches that call them, and the slots
+ * through which they pass tensors. Once open it is only read, on any thread. */
+#ifndef PL_ANALYSIS_PROGRAM_H
+#define PL_ANALYSIS_PROGRAM_H
+
+#include "analysis/dataset.h"
+#include "analysis/outcome.h"
+#include "graph/history.h"
+
+typedef struct pl_program pl_program;
+
+/* Works for any dump, ours too; what a dump lacks shows only when it is needed. The history must
+ * outlive the program. */
+pl_program *pl_program_open(const pl_history *history);
+void pl_program_free(pl_program *program);
+
+/* As pl_dataset_read, for the arguments of the whole program. */
+pl_status pl_program_read_data(const pl_program *program, const char *folder, pl_dataset *dataset,
+                               pl_error *err);
+
+/* As pl_environments_generate, for the first snapshot of one function, and with the iterations that
+ * the control flow really gives it. With the user's arrays in the recipe, the function sees what it
+ * would see in a run on them; its other outcasts still start out random. */
+pl_status pl_program_environments(const pl_program *program, const pl_series *series,
+                                  const pl_recipe *recipe, pl_environments *environments,
+                                  pl_error *err);
+
+/* Which snapshot of each function runs. All zero is the program before any pass. */
+typedef struct pl_stage {
+    const char *pass; /* as pl_series_find_step takes it */
+    pl_side side;
+    /* If set, this function runs as `graph`, and `pass` is for the others. */
+    const pl_series *series;
+    const pl_graph *graph;
+} pl_stage;
+
+/* Runs the whole program. The statuses are those of pl_outcome_of_graph. */
+pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
+                         pl_mode mode, pl_outcome *outcome, pl_error *err);
+
+#endif
