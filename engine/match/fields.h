@@ -46,7 +46,9 @@ typedef enum pl_number_kind {
 typedef struct pl_numbering {
     bool (*same)(void *context, pl_number_kind kind, int64_t before, int64_t after);
     void *context;
-    bool notes_renumbering; /* a renumbered subgraph or allocation is an annotation */
+    /* Within a run, symbols and CALL words are compared as written, and a renumbered subgraph or
+     * allocation is an annotation. */
+    bool same_run;
 } pl_numbering;
 
 /* pl_op_changes, where `numbering` says which numbers stand for the same thing. */

@@ -5,8 +5,7 @@
 
 #include "ir/graph.h"
 #include "match/fields.h"
-
-typedef enum pl_side { PL_BEFORE, PL_AFTER } pl_side;
+#include "match/side.h"
 
 typedef enum pl_match_mode {
     PL_MATCH_SAME_RUN,  /* by magic and lineage; lineage that is missing is recovered */
@@ -33,12 +32,17 @@ struct pl_match_op {
     pl_match_op *twin; /* the same op on the other side; NULL if it was removed or added */
     unsigned changes;  /* the pl_change_kinds between the twins, on both of them */
     bool moved;        /* it runs at another step of a scheduled leaf */
-    int rewrite;       /* the first one that lists it, or -1 */
+    struct pl_match_link *rewrites; /* those that list it */
 };
 
+typedef struct pl_match_link {
+    size_t rewrite; /* an index into the match's */
+    struct pl_match_link *next;
+} pl_match_link;
+
 /* Ops that gave way to others: a fusion, a tiling, a removal (nothing after) or an insertion
- * (nothing before). Every op without a twin is in one. An op of the Before side may be in several,
- * and may live on as well. Each list has producers first. */
+ * (nothing before). Every op without a twin is in one. An op may be in several, and one with a twin
+ * is listed where it was copied, merged into or reworked. Each list has producers first. */
 typedef struct pl_match_rewrite {
     const char *rule; /* from lineage, or NULL */
     pl_match_ops ops[2];
@@ -49,7 +53,6 @@ typedef struct pl_match_counts {
     int64_t added, removed, changed, unchanged, annotated;
 } pl_match_counts;
 
-/* Arrays of two are indexed by pl_side. */
 typedef struct pl_match {
     const pl_graph *graph[2];
     pl_match_mode mode; /* never PL_MATCH_CLOSEST */
@@ -78,6 +81,9 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
 {
     return entry->part->by_slot[op->slot];
 }
+
+/* Appends the ops that write its inputs, or that read its outputs, each as often as it does. */
+void pl_match_neighbours(const pl_match_op *entry, bool consumers, pl_match_ops *neighbours);
 
 /* Appends the changes between an op of either side and its twin, real ones first. */
 void pl_match_changes(const pl_match *match, const pl_match_op *entry, pl_change_list *changes);
