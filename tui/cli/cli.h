@@ -36,6 +36,11 @@ typedef struct pl_command {
 #define PL_FLAG_JSON {"--json", NULL, "print one JSON object instead of text"}
 #define PL_FLAG_FUNCTION {"--function", "F", "the function whose name contains F"}
 
+/* Runs one command line, and gives its exit status. */
+int pl_cli_main(int argc, char **argv);
+/* Reads `argv` from index 2 on. The caller frees the three lists. */
+pl_status pl_arguments_parse(const pl_command *command, pl_arguments *arguments, pl_error *err);
+
 bool pl_flag_given(const pl_arguments *arguments, const char *name);
 /* The last value given, or NULL. */
 const char *pl_flag_value(const pl_arguments *arguments, const char *name);
