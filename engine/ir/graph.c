@@ -65,6 +65,7 @@ pl_graph *pl_graph_clone(const pl_graph *graph)
         pl_graph_add_leaf(copy, pl_function_clone(graph->leaves.at[i]));
     copy->properties = graph->properties;
     copy->platform = graph->platform;
+    copy->lacks = graph->lacks;
     return copy;
 }
 

@@ -61,6 +61,7 @@ typedef struct pl_graph {
     pl_map leaf_by_hash;
     pl_properties properties;
     pl_platform platform;
+    const char *lacks; /* what its files do not record, so that it cannot be judged in full */
 } pl_graph;
 
 /* Takes over the reference to `main`, which may be NULL. The platform is A2. */

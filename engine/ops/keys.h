@@ -20,6 +20,10 @@
 #define PL_KEY_SATURATION "op_attr_satmode" /* 0 saturates; 1 or absent wraps */
 #define PL_KEY_COMPARISON "op_attr_cmp_operation" /* a pl_comparison */
 #define PL_KEY_SCATTER_MODE "op_attr_scatter_mode" /* a pl_scatter_mode */
+#define PL_KEY_DECIMALS "op_attr_decimals"
+#define PL_KEY_RANGE_START "op_attr_START"
+#define PL_KEY_RANGE_STEP "op_attr_STEP"
+#define PL_KEY_IS_UPPER "is_upper"
 #define PL_KEY_TOP_K "op_attr_kvalue"
 #define PL_KEY_DESCENDING "op_attr_order"
 #define PL_KEY_PAD_BEFORE "op_attr_pad_before" /* PAD: where the input starts; else at the origin */

@@ -10,7 +10,7 @@ typedef enum pl_opcode {
 } pl_opcode;
 
 const char *pl_opcode_name(pl_opcode opcode);
-/* An exact match, else the one opcode that differs only in letter case, else PL_OP_UNKNOWN. */
+/* Ignores letter case; PL_OP_UNKNOWN for any other name. */
 pl_opcode pl_opcode_named(const char *name);
 
 #endif

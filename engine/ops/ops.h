@@ -36,7 +36,7 @@ enum {
     PL_MOVES_ONLY = 1 << 8,  /* each result element is an input element, bit for bit */
 };
 
-/* The first output's type and static shape, say. Unknown parts are PL_DTYPE_UNKNOWN and NULL. */
+/* Unknown parts are PL_DTYPE_UNKNOWN and NULL. */
 typedef struct pl_type {
     pl_dtype dtype;
     const pl_ints *shape;
