@@ -105,7 +105,8 @@ pl_status pl_folder_make(const char *path, pl_error *err)
     for (char *slash = strchr(part + 1, '/'); slash && status == PL_OK;
          slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (!pl_is_folder(part) && mkdir(part, 0777) != 0 && !(errno == EEXIST && pl_is_folder(part)))
+        if (!pl_is_folder(part) && mkdir(part, 0777) != 0 &&
+            !(errno == EEXIST && pl_is_folder(part)))
             status = system_failure(part, "make the folder", err);
         *slash = '/';
     }

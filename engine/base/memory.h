@@ -58,7 +58,8 @@ void *pl_vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
     (PL_RESERVE(vec, (vec)->count + 1), (vec)->at[(vec)->count] = (__VA_ARGS__),                   \
      (void)(vec)->count++)
 #define PL_POP(vec) ((vec)->at[--(vec)->count])
-#define PL_VEC_FREE(vec) (free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
+#define PL_VEC_FREE(vec)                                                                           \
+    (free((vec)->at), (vec)->at = NULL, (void)((vec)->count = (vec)->capacity = 0))
 /* qsort must not be handed the NULL of an empty array. */
 #define PL_SORT(vec, compare)                                                                      \
     ((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof *(vec)->at, compare) : (void)0)

@@ -8,13 +8,16 @@ pl_status pl_array_init(pl_array *array, pl_dtype dtype, const pl_ints *shape, p
     *array = (pl_array){0};
     int64_t count = pl_ints_product(shape);
     if (shape->count > PL_MAX_RANK)
-        return pl_fail(err, PL_BAD_INPUT, "a tensor has %d axes; the limit is %d", shape->count, PL_MAX_RANK);
+        return pl_fail(err, PL_BAD_INPUT, "a tensor has %d axes; the limit is %d", shape->count,
+                       PL_MAX_RANK);
     if (count < 0 || count > PL_MAX_ELEMENTS)
-        return pl_fail(err, PL_BAD_INPUT, "a tensor of shape %s is negative or past the limit of 2^30 elements",
+        return pl_fail(err, PL_BAD_INPUT,
+                       "a tensor of shape %s is negative or past the limit of 2^30 elements",
                        pl_ints_text(shape));
     double *values = calloc((size_t)PL_MAX(count, 1), sizeof *values);
     if (!values)
-        return pl_fail(err, PL_BAD_INPUT, "no memory for a tensor of shape %s", pl_ints_text(shape));
+        return pl_fail(err, PL_BAD_INPUT, "no memory for a tensor of shape %s",
+                       pl_ints_text(shape));
     *array = (pl_array){dtype, shape, (size_t)count, values};
     return PL_OK;
 }

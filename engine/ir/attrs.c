@@ -30,7 +30,8 @@ static void insert(pl_attrs *set, pl_attr attr)
     set->at[at] = attr;
 }
 
-static const pl_attrs *merge(const pl_attrs *base, const char *dropped, const pl_attr *items, int count)
+static const pl_attrs *merge(const pl_attrs *base, const char *dropped, const pl_attr *items,
+                             int count)
 {
     int base_count = base ? base->count : 0;
     pl_attrs *set = pl_alloc(1, sizeof *set + (size_t)(base_count + count) * sizeof(pl_attr));
@@ -136,7 +137,8 @@ const pl_attr *pl_attrs_find(const pl_attrs *attrs, const char *key)
 
 static bool holds_real(const pl_attr *attr)
 {
-    return attr->kind == PL_ATTR_REAL || (attr->kind == PL_ATTR_SCALAR && pl_dtype_is_float(attr->dtype));
+    return attr->kind == PL_ATTR_REAL ||
+           (attr->kind == PL_ATTR_SCALAR && pl_dtype_is_float(attr->dtype));
 }
 
 static bool read_integer(const pl_attr *attr, int64_t *value)
@@ -155,7 +157,9 @@ bool pl_attrs_number(const pl_attrs *attrs, const char *key, double *value)
     int64_t integer;
     if (!attr || !read_integer(attr, &integer))
         return false;
-    *value = holds_real(attr) ? attr->real : attr->dtype == PL_UINT64 ? (double)(uint64_t)integer : (double)integer;
+    *value = holds_real(attr)           ? attr->real
+             : attr->dtype == PL_UINT64 ? (double)(uint64_t)integer
+                                        : (double)integer;
     return true;
 }
 
@@ -205,7 +209,8 @@ const pl_sym *pl_attrs_sym(const pl_attrs *attrs, const char *key)
 const pl_syms *pl_attrs_syms(const pl_attrs *attrs, const char *key)
 {
     const pl_attr *attr = pl_attrs_find(attrs, key);
-    return attr && attr->kind == PL_ATTR_SYMS ? attr->syms : pl_syms_from_ints(pl_attrs_ints(attrs, key));
+    return attr && attr->kind == PL_ATTR_SYMS ? attr->syms
+                                              : pl_syms_from_ints(pl_attrs_ints(attrs, key));
 }
 
 void pl_attr_print(pl_text *text, const pl_attr *attr)
@@ -230,9 +235,12 @@ void pl_attr_print(pl_text *text, const pl_attr *attr)
 
 bool pl_attr_is_annotation(const char *key)
 {
-    static const char *const keys[] = {
-        "IS_CUBE", "IS_GLOBAL_INPUT", "GmTensorParamIdxInCallFunc", "gm_tensor_param_idx_in_call",
-        "last_use", "reduce_copy_pre_subgraph_id"};
+    static const char *const keys[] = {"IS_CUBE",
+                                       "IS_GLOBAL_INPUT",
+                                       "GmTensorParamIdxInCallFunc",
+                                       "gm_tensor_param_idx_in_call",
+                                       "last_use",
+                                       "reduce_copy_pre_subgraph_id"};
     static const char *const endings[] = {"_hashOrder", "_subgraphCount", "_combine_axis"};
     for (size_t i = 0; i < PL_COUNT_OF(keys); i++)
         if (strcmp(key, keys[i]) == 0)

@@ -7,7 +7,7 @@
 
 typedef enum pl_attr_kind {
     PL_ATTR_INT,
-    PL_ATTR_BOOL,   /* in `integer` */
+    PL_ATTR_BOOL, /* in `integer` */
     PL_ATTR_REAL,
     PL_ATTR_SCALAR, /* typed: in `real` if `dtype` is a float, else in `integer` */
     PL_ATTR_STRING,

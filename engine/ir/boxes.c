@@ -84,7 +84,8 @@ static void build(pl_box_index *index, size_t node, entry *entries, size_t count
         }
     }
     for (size_t i = 0; i < count; i++)
-        entries[i].key = split < entries[i].box.offset->count ? entries[i].box.offset->at[split] : 0;
+        entries[i].key =
+            split < entries[i].box.offset->count ? entries[i].box.offset->at[split] : 0;
     qsort(entries, count, sizeof *entries, by_key);
     build(index, 2 * node, entries, count / 2);
     build(index, 2 * node + 1, entries + count / 2, count - count / 2);
@@ -145,7 +146,8 @@ static pl_box box_of(const pl_tensor *tensor)
 {
     pl_box box = {tensor->offset, tensor->shape, (void *)tensor};
     const pl_syms *offset = pl_tensor_offset(tensor);
-    for (int axis = 0; axis < PL_MIN(offset->count, PL_MIN(box.offset->count, box.shape->count)); axis++) {
+    for (int axis = 0; axis < PL_MIN(offset->count, PL_MIN(box.offset->count, box.shape->count));
+         axis++) {
         int64_t start = 0;
         if (!pl_sym_is_int(offset->at[axis], &start))
             box.shape = pl_ints_with(box.shape, axis, -1);

@@ -127,7 +127,8 @@ pl_tensor *pl_tensor_add_on(pl_function *function, int64_t magic, pl_raw *raw)
     static const int64_t origin[PL_MAX_RANK];
     int rank = raw->shape ? raw->shape->count : 0;
     pl_tensor *tensor = PL_ARENA_NEW(&function->arena, pl_tensor, 1);
-    tensor->magic = claim_magic(&function->tensor_by_magic, &function->next_tensor_magic, magic, tensor);
+    tensor->magic =
+        claim_magic(&function->tensor_by_magic, &function->next_tensor_magic, magic, tensor);
     tensor->slot = (int)function->tensors.count;
     tensor->shape = raw->shape;
     tensor->offset = rank <= PL_MAX_RANK ? pl_ints_of(origin, rank) : pl_ints_filled(0, rank);
@@ -146,7 +147,8 @@ pl_tensor *pl_tensor_add(pl_function *function, pl_dtype dtype, const pl_ints *s
 
 static pl_uses *uses_of(const pl_op *op, int operand)
 {
-    return operand < op->input_count ? &op->inputs[operand]->consumers : &op->inputs[operand]->producers;
+    return operand < op->input_count ? &op->inputs[operand]->consumers
+                                     : &op->inputs[operand]->producers;
 }
 
 /* Outputs follow inputs in one array, so an operand is an index into `inputs`. */
@@ -155,7 +157,8 @@ static void connect(pl_op *op, int operand, pl_tensor *tensor)
     op->inputs[operand] = tensor;
     pl_uses *uses = uses_of(op, operand);
     pl_use *use = &op->uses[operand];
-    *use = (pl_use){op, operand < op->input_count ? operand : operand - op->input_count, uses->last};
+    *use =
+        (pl_use){op, operand < op->input_count ? operand : operand - op->input_count, uses->last};
     *(uses->last ? &uses->last->next : &uses->first) = use;
     uses->last = use;
     uses->count++;

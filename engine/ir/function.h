@@ -2,8 +2,8 @@
  *
  * It is not SSA: a tensor may have several producers, and several tensors may cover the same bytes.
  * It also holds broken graphs, so nothing here validates. Fields may be set directly, except those
- * marked "linked", which the functions below keep in step with the indexes. Every string and list is
- * interned. An optional one is NULL when absent. */
+ * marked "linked", which the functions below keep in step with the indexes. Every string and list
+ * is interned. An optional one is NULL when absent. */
 #ifndef PL_IR_FUNCTION_H
 #define PL_IR_FUNCTION_H
 
@@ -31,7 +31,7 @@ struct pl_raw {
     pl_layout layout;
     const pl_ints *shape; /* -1 where dynamic */
     const char *symbol;
-    const pl_attrs *extra; /* keys of the file that are not modelled */
+    const pl_attrs *extra;   /* keys of the file that are not modelled */
     pl_tensor *first_tensor; /* linked, through next_on_raw */
     pl_raw *next_alias;      /* linked: the next raw with the same actual_magic */
 };
@@ -63,9 +63,9 @@ typedef struct pl_storage {
 struct pl_tensor {
     int64_t magic; /* linked */
     int slot;
-    bool undeclared;           /* a file names it without giving its type */
+    bool undeclared;            /* a file names it without giving its type */
     bool is_incast, is_outcast; /* linked */
-    pl_raw *raw;               /* linked; never NULL */
+    pl_raw *raw;                /* linked; never NULL */
     const pl_ints *shape, *offset;
     const pl_ints *unpadded_shape; /* the shape at creation, which PyPTO calls validshape */
     const pl_syms *dyn_offset;     /* replaces `offset` */
@@ -98,10 +98,10 @@ typedef struct pl_move {
 } pl_move;
 
 typedef struct pl_call {
-    uint64_t callee;            /* its hash */
-    const pl_syms *words;       /* the argument groups, end to end */
+    uint64_t callee;      /* its hash */
+    const pl_syms *words; /* the argument groups, end to end */
     const pl_ints *group_sizes;
-    const pl_syms *linear;      /* what the callee indexes; if NULL, a 0 followed by `words` */
+    const pl_syms *linear; /* what the callee indexes; if NULL, a 0 followed by `words` */
 } pl_call;
 
 typedef struct pl_sync {

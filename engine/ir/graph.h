@@ -16,6 +16,7 @@
     X(ATOMIC_WRITES, "atomic_writes", "accumulation is done by atomic writes")                     \
     X(ZEROING_DETACHED, "zeroing_detached", "a split-K sum starts from its matmul's last input")   \
     X(PARTITIONED, "partitioned", "every op belongs to a subgraph")                                \
+    X(DDR_BOUNDARIES, "ddr_boundaries", "only DDR tensors cross subgraphs")                        \
     X(EXPLICIT_MOVES, "explicit_moves", "only copy ops cross memories")                            \
     X(PADDED, "padded", "on-chip raw shapes are aligned")                                          \
     X(ALIASED, "aliased", "views, assembles and reshapes within a buffer move nothing")            \

@@ -100,7 +100,8 @@ bool pl_dtype_holds(pl_dtype wide, pl_dtype narrow)
     if (inner->kind != FLOAT)
         return outer->kind != FLOAT || inner->highest <= ldexp(2, outer->fraction_bits);
     return outer->kind == FLOAT && outer->fraction_bits >= inner->fraction_bits &&
-           outer->least_exponent - outer->fraction_bits <= inner->least_exponent - inner->fraction_bits;
+           outer->least_exponent - outer->fraction_bits <=
+               inner->least_exponent - inner->fraction_bits;
 }
 
 int64_t pl_real_to_int(double value)
@@ -172,8 +173,9 @@ static double decode_narrow_float(const number_format *format, uint64_t code)
     uint64_t sign = (uint64_t)1 << (format->bits - 1), unit = (uint64_t)1 << format->fraction_bits;
     uint64_t size = code & (sign - 1), fraction = size & (unit - 1);
     int biased = (int)(size >> format->fraction_bits);
-    double value = ldexp((double)(biased ? fraction + unit : fraction),
-                         (biased ? biased - 1 : 0) + format->least_exponent - format->fraction_bits);
+    double value =
+        ldexp((double)(biased ? fraction + unit : fraction),
+              (biased ? biased - 1 : 0) + format->least_exponent - format->fraction_bits);
     if (value > format->highest)
         value = fraction == 0 ? INFINITY : NAN;
     return code & sign ? -value : value;
@@ -187,7 +189,8 @@ static uint64_t encode_narrow_float(const number_format *format, double value)
         return sign - 1;
     uint64_t code = sign - unit;
     if (isfinite(size)) {
-        int exponent = size < ldexp(1, format->least_exponent) ? format->least_exponent : ilogb(size);
+        int exponent =
+            size < ldexp(1, format->least_exponent) ? format->least_exponent : ilogb(size);
         code = (uint64_t)(exponent - format->least_exponent) * unit +
                (uint64_t)ldexp(size, format->fraction_bits - exponent);
     }
@@ -196,7 +199,12 @@ static uint64_t encode_narrow_float(const number_format *format, double value)
 
 static double decode(pl_dtype dtype, const number_format *format, uint64_t code)
 {
-    union { uint64_t code; uint32_t short_code; double wide; float single; } pun = {code};
+    union {
+        uint64_t code;
+        uint32_t short_code;
+        double wide;
+        float single;
+    } pun = {code};
     if (dtype == PL_DOUBLE)
         return pun.wide;
     if (dtype == PL_FP32) {
@@ -214,7 +222,12 @@ static double decode(pl_dtype dtype, const number_format *format, uint64_t code)
 
 static uint64_t encode(pl_dtype dtype, const number_format *format, double value)
 {
-    union { uint64_t code; uint32_t short_code; double wide; float single; } pun = {.wide = value};
+    union {
+        uint64_t code;
+        uint32_t short_code;
+        double wide;
+        float single;
+    } pun = {.wide = value};
     if (dtype == PL_DOUBLE)
         return pun.code;
     if (dtype == PL_FP32) {
@@ -222,7 +235,8 @@ static uint64_t encode(pl_dtype dtype, const number_format *format, double value
         return pun.short_code;
     }
     if (dtype == PL_FP8E8M0)
-        return isnan(value) ? 0xff : (uint64_t)(ilogb(fmax(pl_dtype_round(dtype, value), 0x1p-127)) + 127);
+        return isnan(value) ? 0xff
+                            : (uint64_t)(ilogb(fmax(pl_dtype_round(dtype, value), 0x1p-127)) + 127);
     if (format->kind == FLOAT)
         return encode_narrow_float(format, value);
     value = pl_dtype_round(dtype, value);

@@ -9,9 +9,9 @@ typedef struct token {
 } token;
 
 typedef struct sorter {
-    int *position;        /* by op slot */
-    int *op_pending;      /* by op slot: inputs and tokens that are not ready; -1 once placed */
-    int *tensor_pending;  /* by tensor slot: producers that have not run */
+    int *position;       /* by op slot */
+    int *op_pending;     /* by op slot: inputs and tokens that are not ready; -1 once placed */
+    int *tensor_pending; /* by tensor slot: producers that have not run */
     pl_map token_by_name;
     PL_VEC(token) tokens;
     pl_op_list ready; /* a heap, earliest in the list on top */
@@ -138,7 +138,8 @@ static pl_op *find_cycle(sorter *s, const pl_function *function)
     return at;
 }
 
-pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_op **on_cycle, pl_error *err)
+pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_op **on_cycle,
+                            pl_error *err)
 {
     sorter s = {
         .position = PL_NEW(int, function->ops.count),
@@ -164,7 +165,8 @@ pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_o
     if (on_cycle)
         *on_cycle = stuck;
     if (stuck)
-        return pl_fail(err, PL_FAULT, "!%lld %s depends on its own result", (long long)stuck->magic, stuck->name);
+        return pl_fail(err, PL_FAULT, "!%lld %s depends on its own result", (long long)stuck->magic,
+                       stuck->name);
     return PL_OK;
 }
 

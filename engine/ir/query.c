@@ -14,13 +14,15 @@ const pl_syms *pl_tensor_valid_shape(const pl_tensor *tensor)
 
 const pl_syms *pl_move_offset(const pl_move *move)
 {
-    return move->dyn_offset && move->dyn_offset->count ? move->dyn_offset : pl_syms_from_ints(move->offset);
+    return move->dyn_offset && move->dyn_offset->count ? move->dyn_offset
+                                                       : pl_syms_from_ints(move->offset);
 }
 
 bool pl_tensor_fills_raw(const pl_tensor *tensor)
 {
     const pl_ints *offset = tensor->dyn_offset && tensor->dyn_offset->count
-                                ? pl_syms_to_ints(tensor->dyn_offset) : tensor->offset;
+                                ? pl_syms_to_ints(tensor->dyn_offset)
+                                : tensor->offset;
     return tensor->shape == tensor->raw->shape && offset && pl_ints_all(offset, 0);
 }
 
@@ -77,16 +79,18 @@ void pl_tensors_on_raw(const pl_function *function, int64_t raw_magic, pl_tensor
     sort_from(tensors, start);
 }
 
-void pl_tensors_on_actual_raw(const pl_function *function, int64_t actual_magic, pl_tensor_list *tensors)
+void pl_tensors_on_actual_raw(const pl_function *function, int64_t actual_magic,
+                              pl_tensor_list *tensors)
 {
     size_t start = tensors->count;
-    for (const pl_raw *raw = pl_map_get(&function->raw_by_actual_magic, (uint64_t)actual_magic); raw;
-         raw = raw->next_alias)
+    for (const pl_raw *raw = pl_map_get(&function->raw_by_actual_magic, (uint64_t)actual_magic);
+         raw; raw = raw->next_alias)
         append_used(raw, tensors);
     sort_from(tensors, start);
 }
 
-#define MIX(hash, ...) mix_all(hash, (const uint64_t[]){__VA_ARGS__}, PL_COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
+#define MIX(hash, ...)                                                                             \
+    mix_all(hash, (const uint64_t[]){__VA_ARGS__}, PL_COUNT_OF(((const uint64_t[]){__VA_ARGS__})))
 #define OF(interned) pl_interned_hash(interned)
 
 static uint64_t mix_all(uint64_t hash, const uint64_t *words, size_t count)
@@ -143,10 +147,10 @@ uint64_t pl_function_checksum(const pl_function *function)
         if (pl_tensor_is_used(function->tensors.at[i]))
             tensors += tensor_checksum(function->tensors.at[i]);
     const pl_loop *loop = &function->loop;
-    uint64_t hash = MIX(tensors, text_hash(function->name), function->magic, function->hash,
-                        function->type, function->level, function->program_id,
-                        function->subgraph_count, OF(function->extra), OF(loop->begin),
-                        OF(loop->end), OF(loop->step));
+    uint64_t hash =
+        MIX(tensors, text_hash(function->name), function->magic, function->hash, function->type,
+            function->level, function->program_id, function->subgraph_count, OF(function->extra),
+            OF(loop->begin), OF(loop->end), OF(loop->step));
     hash = mix_ports(mix_ports(hash, &function->incasts), &function->outcasts);
     PL_EACH_OP (op, function)
         hash = mix_op(hash, op);

@@ -101,9 +101,11 @@ static int meaning_of_call(const pl_sym *call)
         const char *name;
         int count, meaning;
     } pure[] = {
-        {"Min", 2, PL_SYM_MIN}, {"Max", 2, PL_SYM_MAX}, {"Eq", 2, PL_SYM_EQ}, {"Ne", 2, PL_SYM_NE},
-        {"And", 2, PL_SYM_AND}, {"IsLoopBegin", 2, PL_SYM_EQ}, {"IsLoopEnd", 2, PL_SYM_GE},
-        {"Select", 3, SELECT}, {"TernaryOP", 3, SELECT}, {"GetViewValidShapeDim", 3, WINDOW},
+        {"Min", 2, PL_SYM_MIN},      {"Max", 2, PL_SYM_MAX},
+        {"Eq", 2, PL_SYM_EQ},        {"Ne", 2, PL_SYM_NE},
+        {"And", 2, PL_SYM_AND},      {"IsLoopBegin", 2, PL_SYM_EQ},
+        {"IsLoopEnd", 2, PL_SYM_GE}, {"Select", 3, SELECT},
+        {"TernaryOP", 3, SELECT},    {"GetViewValidShapeDim", 3, WINDOW},
     };
     static const char prefix[] = "RUNTIME_";
     if (strncmp(call->name, prefix, sizeof prefix - 1) != 0)
@@ -119,23 +121,38 @@ static int meaning_of_call(const pl_sym *call)
 static int64_t combine(int meaning, int64_t a, int64_t b)
 {
     switch (meaning) {
-    case PL_SYM_ADD: return (int64_t)((uint64_t)a + (uint64_t)b);
-    case PL_SYM_SUB: return (int64_t)((uint64_t)a - (uint64_t)b);
-    case PL_SYM_MUL: return (int64_t)((uint64_t)a * (uint64_t)b);
-    case PL_SYM_DIV: return b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
-    case PL_SYM_MOD: return b == -1 ? 0 : a % b;
-    case PL_SYM_EQ: return a == b;
-    case PL_SYM_NE: return a != b;
-    case PL_SYM_LT: return a < b;
-    case PL_SYM_LE: return a <= b;
-    case PL_SYM_GT: return a > b;
-    case PL_SYM_GE: return a >= b;
+    case PL_SYM_ADD:
+        return (int64_t)((uint64_t)a + (uint64_t)b);
+    case PL_SYM_SUB:
+        return (int64_t)((uint64_t)a - (uint64_t)b);
+    case PL_SYM_MUL:
+        return (int64_t)((uint64_t)a * (uint64_t)b);
+    case PL_SYM_DIV:
+        return b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
+    case PL_SYM_MOD:
+        return b == -1 ? 0 : a % b;
+    case PL_SYM_EQ:
+        return a == b;
+    case PL_SYM_NE:
+        return a != b;
+    case PL_SYM_LT:
+        return a < b;
+    case PL_SYM_LE:
+        return a <= b;
+    case PL_SYM_GT:
+        return a > b;
+    case PL_SYM_GE:
+        return a >= b;
     case PL_SYM_MIN:
-    case PL_SYM_MIN_OF_TWO: return PL_MIN(a, b);
+    case PL_SYM_MIN_OF_TWO:
+        return PL_MIN(a, b);
     case PL_SYM_MAX:
-    case PL_SYM_MAX_OF_TWO: return PL_MAX(a, b);
-    case PL_SYM_AND: return a && b;
-    default: return a || b;
+    case PL_SYM_MAX_OF_TWO:
+        return PL_MAX(a, b);
+    case PL_SYM_AND:
+        return a && b;
+    default:
+        return a || b;
     }
 }
 
@@ -159,7 +176,8 @@ static pl_status evaluate(const evaluation *how, const pl_sym *sym, int64_t *val
         return pl_fail(how->err, PL_UNDECIDED, "a value is not set");
     if (meaning == NOT_PURE || sym->count == 0)
         return how->resolve ? how->resolve(how->context, sym, value, how->err)
-                            : pl_fail(how->err, PL_UNDECIDED, "%s has no value", how->err ? pl_sym_text(sym) : "");
+                            : pl_fail(how->err, PL_UNDECIDED, "%s has no value",
+                                      how->err ? pl_sym_text(sym) : "");
 
     PL_TRY(evaluate(how, sym->args[0], value));
     if (meaning == SELECT)

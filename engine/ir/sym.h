@@ -74,7 +74,8 @@ const pl_sym *pl_sym_window(const pl_sym *valid, const pl_sym *offset, int64_t s
 /* `value` may be NULL. */
 bool pl_sym_is_int(const pl_sym *sym, int64_t *value);
 
-/* Rebuilds an expression from the top. `replace` returns a node's substitute, or NULL to descend. */
+/* Rebuilds an expression from the top. `replace` returns a node's substitute, or NULL to descend.
+ */
 typedef const pl_sym *pl_sym_replacer(void *context, const pl_sym *node);
 const pl_sym *pl_sym_replace(const pl_sym *sym, pl_sym_replacer *replace, void *context);
 

@@ -83,7 +83,8 @@ static const pl_sym *linear(const pl_sym *a, int64_t a_factor, const pl_sym *b, 
             continue;
         bool negative = (int64_t)part.factor < 0;
         int64_t size = (int64_t)(negative ? -part.factor : part.factor);
-        const pl_sym *scaled = size == 1 ? part.atom : binary(PL_SYM_MUL, part.atom, pl_sym_int(size));
+        const pl_sym *scaled =
+            size == 1 ? part.atom : binary(PL_SYM_MUL, part.atom, pl_sym_int(size));
         if (negative && !result) {
             result = pl_sym_int((int64_t)total.constant);
             total.constant = 0;
@@ -93,8 +94,9 @@ static const pl_sym *linear(const pl_sym *a, int64_t a_factor, const pl_sym *b, 
     PL_VEC_FREE(&total.terms);
     if (!result || !total.constant)
         return result ? result : pl_sym_int((int64_t)total.constant);
-    return (int64_t)total.constant < 0 ? binary(PL_SYM_SUB, result, pl_sym_int((int64_t)-total.constant))
-                                       : binary(PL_SYM_ADD, result, pl_sym_int((int64_t)total.constant));
+    return (int64_t)total.constant < 0
+               ? binary(PL_SYM_SUB, result, pl_sym_int((int64_t)-total.constant))
+               : binary(PL_SYM_ADD, result, pl_sym_int((int64_t)total.constant));
 }
 
 const pl_sym *pl_sym_add(const pl_sym *a, const pl_sym *b)
@@ -141,7 +143,8 @@ static bool surely_at_most(const pl_sym *a, const pl_sym *b, int effort)
             continue;
         int holding = 0;
         for (int i = 0; i < opened->count; i++)
-            holding += surely_at_most(side ? a : opened->args[i], side ? opened->args[i] : b, effort - 1);
+            holding +=
+                surely_at_most(side ? a : opened->args[i], side ? opened->args[i] : b, effort - 1);
         bool one_is_enough = kind == (side ? PL_SYM_MAX : PL_SYM_MIN);
         if (holding >= (one_is_enough ? 1 : opened->count))
             return true;
@@ -178,10 +181,8 @@ static const pl_sym *bound(pl_sym_kind kind, const pl_sym *a, const pl_sym *b)
     add_candidate(&kept, kind, a);
     add_candidate(&kept, kind, b);
     PL_SORT(&kept, by_sym);
-    /* Pairs, since that is all that the text format can spell. */
-    const pl_sym *result = a;
-    for (size_t i = 0; i < kept.count; i++)
-        result = i ? binary(kind, result, kept.at[i]) : kept.at[i];
+    const pl_sym *result =
+        kept.count == 1 ? kept.at[0] : pl_sym_operator(kind, kept.at, (int)kept.count);
     PL_VEC_FREE(&kept);
     return result;
 }
@@ -220,7 +221,8 @@ const pl_sym *pl_sym_simplify(const pl_sym *sym)
     if (kind == PL_SYM_MUL || kind == PL_SYM_MIN || kind == PL_SYM_MAX) {
         const pl_sym *result = args[0];
         for (int i = 1; i < sym->count; i++)
-            result = kind == PL_SYM_MUL ? pl_sym_mul(result, args[i]) : bound(kind, result, args[i]);
+            result =
+                kind == PL_SYM_MUL ? pl_sym_mul(result, args[i]) : bound(kind, result, args[i]);
         return result;
     }
     if (pl_sym_evaluate(sym, NULL, NULL, &value, NULL) == PL_OK)

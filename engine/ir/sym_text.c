@@ -14,9 +14,9 @@ static const struct {
     int precedence;
 } operators[] = {
     {"||", PL_SYM_OR, 1}, {"&&", PL_SYM_AND, 2}, {"==", PL_SYM_EQ, 3}, {"!=", PL_SYM_NE, 3},
-    {"<=", PL_SYM_LE, 4}, {">=", PL_SYM_GE, 4}, {"<", PL_SYM_LT, 4}, {">", PL_SYM_GT, 4},
-    {"+", PL_SYM_ADD, 5}, {"-", PL_SYM_SUB, 5}, {"*", PL_SYM_MUL, 6}, {"/", PL_SYM_DIV, 6},
-    {"%", PL_SYM_MOD, 6}, {"+", PL_SYM_PLUS}, {"-", PL_SYM_NEGATE}, {"!", PL_SYM_NOT},
+    {"<=", PL_SYM_LE, 4}, {">=", PL_SYM_GE, 4},  {"<", PL_SYM_LT, 4},  {">", PL_SYM_GT, 4},
+    {"+", PL_SYM_ADD, 5}, {"-", PL_SYM_SUB, 5},  {"*", PL_SYM_MUL, 6}, {"/", PL_SYM_DIV, 6},
+    {"%", PL_SYM_MOD, 6}, {"+", PL_SYM_PLUS},    {"-", PL_SYM_NEGATE}, {"!", PL_SYM_NOT},
 };
 
 static const char least_name[] = "RUNTIME_Min", most_name[] = "RUNTIME_Max";
@@ -35,7 +35,8 @@ static void print_bound(pl_text *text, const pl_sym *sym, const char *name)
     }
 }
 
-static void print_operands(pl_text *text, const pl_sym *sym, const char *prefix, const char *separator)
+static void print_operands(pl_text *text, const pl_sym *sym, const char *prefix,
+                           const char *separator)
 {
     pl_text_add_char(text, '(');
     for (int i = 0; i < sym->count; i++) {
@@ -133,7 +134,8 @@ static pl_status expected(const parser *p, const char *what)
 
 static pl_status too_deep(const parser *p)
 {
-    return pl_fail(p->err, PL_BAD_INPUT, "an expression is nested more than %d deep", PL_SYM_MAX_DEPTH);
+    return pl_fail(p->err, PL_BAD_INPUT, "an expression is nested more than %d deep",
+                   PL_SYM_MAX_DEPTH);
 }
 
 static bool in_name(char character)
@@ -167,6 +169,20 @@ static pl_status parse_arguments(parser *p, sym_list *args)
     return accept(p, ")") ? PL_OK : expected(p, "',' or ')'");
 }
 
+/* A min or max of many operands is printed as a nest of pairs, which this undoes. */
+static const pl_sym *join_bound(pl_sym_kind kind, const sym_list *args)
+{
+    const pl_sym *first = args->at[0];
+    sym_list joined = {0};
+    for (int i = 0; first->kind == kind && i < first->count; i++)
+        PL_PUSH(&joined, first->args[i]);
+    for (size_t i = first->kind == kind; i < args->count; i++)
+        PL_PUSH(&joined, args->at[i]);
+    const pl_sym *bound = pl_sym_operator(kind, joined.at, (int)joined.count);
+    PL_VEC_FREE(&joined);
+    return bound;
+}
+
 static pl_status parse_name(parser *p, const pl_sym **out)
 {
     const char *start = p->at;
@@ -181,9 +197,8 @@ static pl_status parse_name(parser *p, const pl_sym **out)
     pl_status status = parse_arguments(p, &args);
     bool least = strcmp(name, least_name) == 0 || strcmp(name, "min") == 0;
     bool most = strcmp(name, most_name) == 0 || strcmp(name, "max") == 0;
-    *out = args.count >= 2 && (least || most)
-               ? pl_sym_operator(least ? PL_SYM_MIN : PL_SYM_MAX, args.at, (int)args.count)
-               : pl_sym_call(name, args.at, (int)args.count);
+    *out = args.count >= 2 && (least || most) ? join_bound(least ? PL_SYM_MIN : PL_SYM_MAX, &args)
+                                              : pl_sym_call(name, args.at, (int)args.count);
     PL_VEC_FREE(&args);
     return status;
 }

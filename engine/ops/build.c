@@ -20,12 +20,17 @@ void pl_op_update_valid(pl_op *op)
 pl_status pl_build(pl_function *function, pl_op_spec spec, pl_tensor **result, pl_error *err)
 {
     int count = PL_MIN(pl_ops[spec.opcode].results, PL_MAX_RESULTS);
-    pl_op model = {.opcode = spec.opcode, .name = pl_opcode_name(spec.opcode), .attrs = spec.attrs,
-                   .input_count = spec.input_count, .output_count = count};
+    pl_op model = {.opcode = spec.opcode,
+                   .name = pl_opcode_name(spec.opcode),
+                   .attrs = spec.attrs,
+                   .input_count = spec.input_count,
+                   .output_count = count};
     pl_type *in = PL_NEW(pl_type, spec.input_count);
     for (int i = 0; i < spec.input_count; i++)
         in[i] = (pl_type){spec.inputs[i]->raw->dtype, spec.inputs[i]->shape};
-    pl_type out[PL_MAX_RESULTS] = {{spec.dtype ? *spec.dtype : PL_DTYPE_UNKNOWN, spec.shape}, {PL_DTYPE_UNKNOWN}, {PL_DTYPE_UNKNOWN}};
+    pl_type out[PL_MAX_RESULTS] = {{spec.dtype ? *spec.dtype : PL_DTYPE_UNKNOWN, spec.shape},
+                                   {PL_DTYPE_UNKNOWN},
+                                   {PL_DTYPE_UNKNOWN}};
     if (spec.into)
         out[0] = (pl_type){spec.into->raw->dtype, spec.into->shape};
     pl_status status = pl_op_infer(&model, in, out, err);
@@ -33,8 +38,9 @@ pl_status pl_build(pl_function *function, pl_op_spec spec, pl_tensor **result, p
     if (status != PL_OK)
         return pl_error_prefix(err, status, "%s", model.name);
     if (spec.into && (out[0].dtype != spec.into->raw->dtype || out[0].shape != spec.into->shape))
-        return pl_fail(err, PL_FAULT, "%s gives %s %s, not %s %s", model.name, pl_dtype_name(out[0].dtype),
-                       pl_ints_text(out[0].shape), pl_dtype_name(spec.into->raw->dtype), pl_ints_text(spec.into->shape));
+        return pl_fail(err, PL_FAULT, "%s gives %s %s, not %s %s", model.name,
+                       pl_dtype_name(out[0].dtype), pl_ints_text(out[0].shape),
+                       pl_dtype_name(spec.into->raw->dtype), pl_ints_text(spec.into->shape));
 
     pl_tensor *outputs[PL_MAX_RESULTS] = {spec.into};
     int first_new = spec.into ? 1 : 0;
@@ -73,7 +79,8 @@ static const pl_syms *absolute(const pl_tensor *tensor, const pl_syms *offset)
     return offset;
 }
 
-pl_tensor *pl_build_view(pl_function *function, pl_tensor *source, const pl_syms *offset, const pl_ints *shape)
+pl_tensor *pl_build_view(pl_function *function, pl_tensor *source, const pl_syms *offset,
+                         const pl_ints *shape)
 {
     pl_tensor *part = pl_tensor_add(function, source->raw->dtype, shape);
     pl_op *op = pl_op_add(function, PL_OP_VIEW, &source, 1, &part, 1);
@@ -84,7 +91,8 @@ pl_tensor *pl_build_view(pl_function *function, pl_tensor *source, const pl_syms
     return part;
 }
 
-pl_op *pl_build_assemble(pl_function *function, pl_tensor *part, pl_tensor *whole, const pl_syms *offset)
+pl_op *pl_build_assemble(pl_function *function, pl_tensor *part, pl_tensor *whole,
+                         const pl_syms *offset)
 {
     pl_op *op = pl_op_add(function, PL_OP_ASSEMBLE, &part, 1, &whole, 1);
     op->move.kind = PL_MOVE_ASSEMBLE;
@@ -94,7 +102,8 @@ pl_op *pl_build_assemble(pl_function *function, pl_tensor *part, pl_tensor *whol
     return op;
 }
 
-pl_tensor *pl_build_reshape(pl_function *function, pl_tensor *source, const pl_ints *shape, const pl_syms *valid)
+pl_tensor *pl_build_reshape(pl_function *function, pl_tensor *source, const pl_ints *shape,
+                            const pl_syms *valid)
 {
     pl_tensor *reshaped = pl_tensor_add(function, source->raw->dtype, shape);
     pl_op *op = pl_op_add(function, PL_OP_RESHAPE, &source, 1, &reshaped, 1);

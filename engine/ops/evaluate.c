@@ -10,8 +10,9 @@ pl_status pl_op_infer(const pl_op *op, const pl_type *in, pl_type *out, pl_error
     const pl_op_info *info = pl_op_info_of(op);
     if (op->input_count < info->fewest_inputs || op->input_count > info->most_inputs) {
         bool few = op->input_count < info->fewest_inputs;
-        return pl_fail(err, PL_FAULT, "%s takes at %s %d inputs, not %d", op->name, few ? "least" : "most",
-                       few ? info->fewest_inputs : info->most_inputs, op->input_count);
+        return pl_fail(err, PL_FAULT, "%s takes at %s %d inputs, not %d", op->name,
+                       few ? "least" : "most", few ? info->fewest_inputs : info->most_inputs,
+                       op->input_count);
     }
     if (!info->infer)
         return pl_fail(err, PL_UNDECIDED, "the meaning of %s is not known", op->name);
@@ -19,7 +20,8 @@ pl_status pl_op_infer(const pl_op *op, const pl_type *in, pl_type *out, pl_error
         return pl_fail(err, PL_FAULT, "%s has no output", op->name);
     for (int i = 0; i < op->input_count; i++)
         if (!in[i].shape || in[i].shape->count > PL_MAX_RANK)
-            return pl_fail(err, PL_UNDECIDED, "input %d has no shape of at most %d axes", i, PL_MAX_RANK);
+            return pl_fail(err, PL_UNDECIDED, "input %d has no shape of at most %d axes", i,
+                           PL_MAX_RANK);
     return info->infer(op, in, out, err);
 }
 
@@ -36,7 +38,8 @@ pl_status pl_op_infer_declared(const pl_op *op, pl_type *out, pl_error *err)
 {
     pl_type *in = PL_NEW(pl_type, op->input_count);
     for (int i = 0; i < op->input_count; i++)
-        in[i] = (pl_type){op->inputs[i]->raw->dtype, op->inputs[i]->undeclared ? NULL : op->inputs[i]->shape};
+        in[i] = (pl_type){op->inputs[i]->raw->dtype,
+                          op->inputs[i]->undeclared ? NULL : op->inputs[i]->shape};
     declared_results(op, out);
     pl_status status = pl_op_infer(op, in, out, err);
     free(in);
@@ -63,12 +66,14 @@ pl_status pl_op_evaluate(const pl_kernel_call *call, pl_error *err)
         return pl_fail(err, PL_UNDECIDED, "the meaning of %s is not known", op->name);
     int results = pl_op_result_count(op);
     if (results < pl_op_info_of(op)->results)
-        return pl_fail(err, PL_FAULT, "%s has %d results, not %d", op->name, pl_op_info_of(op)->results, results);
+        return pl_fail(err, PL_FAULT, "%s has %d results, not %d", op->name,
+                       pl_op_info_of(op)->results, results);
     bool empty = true;
     for (int i = 0; i < results; i++) {
         empty = empty && call->out[i].count == 0;
         if (call->mode == PL_DEVICE && !pl_dtype_is_executable(call->out[i].dtype))
-            return pl_fail(err, PL_UNDECIDED, "the rounding of %s is not known", pl_dtype_name(call->out[i].dtype));
+            return pl_fail(err, PL_UNDECIDED, "the rounding of %s is not known",
+                           pl_dtype_name(call->out[i].dtype));
     }
     if (empty)
         return PL_OK;
@@ -83,9 +88,9 @@ static pl_status read_box(const pl_op *op, const pl_array *source, pl_array *box
     const pl_ints *offset = pl_syms_to_ints(pl_move_offset(&op->move));
     const pl_ints *base = pl_syms_to_ints(pl_tensor_offset(op->inputs[0]));
     int rank = box->shape->count;
-    if (!offset || !base || offset->count != rank || base->count != rank || source->shape->count != rank ||
-        source->dtype != box->dtype || pl_op_has_trait(op, PL_TRANSPOSES) ||
-        pl_attrs_flag(op->attrs, PL_KEY_L0_TRANSPOSE))
+    if (!offset || !base || offset->count != rank || base->count != rank ||
+        source->shape->count != rank || source->dtype != box->dtype ||
+        pl_op_has_trait(op, PL_TRANSPOSES) || pl_attrs_flag(op->attrs, PL_KEY_L0_TRANSPOSE))
         return pl_fail(err, PL_UNDECIDED, "%s does not read a plain, fixed box", op->name);
     int64_t from[PL_MAX_RANK], to[PL_MAX_RANK], first = 0;
     pl_shape_strides(source->shape, from);
@@ -94,8 +99,9 @@ static pl_status read_box(const pl_op *op, const pl_array *source, pl_array *box
         int64_t start;
         if (__builtin_sub_overflow(offset->at[axis], base->at[axis], &start) || start < 0 ||
             start > source->shape->at[axis] - box->shape->at[axis])
-            return pl_fail(err, PL_FAULT, "the box %s at %s is outside %s", pl_ints_text(box->shape),
-                           pl_ints_text(offset), pl_ints_text(source->shape));
+            return pl_fail(err, PL_FAULT, "the box %s at %s is outside %s",
+                           pl_ints_text(box->shape), pl_ints_text(offset),
+                           pl_ints_text(source->shape));
         first += start * from[axis];
     }
     if (box->count)
@@ -103,7 +109,8 @@ static pl_status read_box(const pl_op *op, const pl_array *source, pl_array *box
     return PL_OK;
 }
 
-pl_status pl_op_compute(const pl_op *op, const pl_array *in, pl_mode mode, pl_array *out, pl_error *err)
+pl_status pl_op_compute(const pl_op *op, const pl_array *in, pl_mode mode, pl_array *out,
+                        pl_error *err)
 {
     pl_type results[PL_MAX_RESULTS], *types = PL_NEW(pl_type, op->input_count);
     for (int i = 0; i < op->input_count; i++)
@@ -121,7 +128,8 @@ pl_status pl_op_compute(const pl_op *op, const pl_array *in, pl_mode mode, pl_ar
     if (status == PL_OK && !call.has_dyn_scalar && pl_attrs_find(op->attrs, PL_KEY_DYN_SCALAR))
         status = pl_fail(err, PL_UNDECIDED, "%s is not a constant", PL_KEY_DYN_SCALAR);
     if (status == PL_OK)
-        status = pl_op_in_family(op, PL_FAMILY_READ) ? read_box(op, in, out, err) : pl_op_evaluate(&call, err);
+        status = pl_op_in_family(op, PL_FAMILY_READ) ? read_box(op, in, out, err)
+                                                     : pl_op_evaluate(&call, err);
     for (int i = 0; status != PL_OK && i < PL_MAX_RESULTS; i++)
         pl_array_release(&out[i]);
     return status;

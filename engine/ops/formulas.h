@@ -1,4 +1,5 @@
-/* The helpers that formulas.def calls. Generated C includes this file too, so it needs only libc. */
+/* The helpers that formulas.def calls. Generated C includes this file too, so it needs only libc.
+ */
 #ifndef PL_OPS_FORMULAS_H
 #define PL_OPS_FORMULAS_H
 
@@ -53,12 +54,18 @@ static inline double pl_shift(double a, double count)
 static inline double pl_round_to_whole(double a, int mode)
 {
     switch (mode) {
-    case 2: return round(a);
-    case 3: return floor(a);
-    case 4: return ceil(a);
-    case 5: return trunc(a);
-    case 6: return a == floor(a) ? a : 2 * floor(a / 2) + 1;
-    default: return nearbyint(a);
+    case 2:
+        return round(a);
+    case 3:
+        return floor(a);
+    case 4:
+        return ceil(a);
+    case 5:
+        return trunc(a);
+    case 6:
+        return a == floor(a) ? a : 2 * floor(a / 2) + 1;
+    default:
+        return nearbyint(a);
     }
 }
 
@@ -66,12 +73,18 @@ static inline double pl_round_to_whole(double a, int mode)
 static inline double pl_compares(double a, double b, int how)
 {
     switch (how) {
-    case 0: return a == b;
-    case 1: return a != b;
-    case 2: return a < b;
-    case 3: return a <= b;
-    case 4: return a > b;
-    default: return a >= b;
+    case 0:
+        return a == b;
+    case 1:
+        return a != b;
+    case 2:
+        return a < b;
+    case 3:
+        return a <= b;
+    case 4:
+        return a > b;
+    default:
+        return a >= b;
     }
 }
 
@@ -85,11 +98,16 @@ static inline double pl_round_to_places(double a, double places)
 static inline double pl_scatter_onto(double old, double update, int mode)
 {
     switch (mode) {
-    case 1: return old + update;
-    case 2: return old * update;
-    case 3: return pl_larger(old, update);
-    case 4: return pl_smaller(old, update);
-    default: return update;
+    case 1:
+        return old + update;
+    case 2:
+        return old * update;
+    case 3:
+        return pl_larger(old, update);
+    case 4:
+        return pl_smaller(old, update);
+    default:
+        return update;
     }
 }
 

@@ -11,7 +11,8 @@ static pl_status resolve(double value, int64_t extent, int64_t *index, pl_error 
     if (pl_is_unwritten(value))
         return PL_OK;
     if (!(value >= (double)-extent && value < (double)extent))
-        return pl_fail(err, PL_FAULT, "index %.0f is outside an axis of extent %lld", value, (long long)extent);
+        return pl_fail(err, PL_FAULT, "index %.0f is outside an axis of extent %lld", value,
+                       (long long)extent);
     *index = (int64_t)value + (value < 0 ? extent : 0);
     return PL_OK;
 }
@@ -30,11 +31,13 @@ static void copy_run(double *to, const double *rows, int64_t row, int64_t pitch,
 
 static pl_status mismatch(const char *what, const pl_array *a, const pl_array *b, pl_error *err)
 {
-    return pl_fail(err, PL_FAULT, "%s of shape %s do not fit %s", what, pl_ints_text(a->shape), pl_ints_text(b->shape));
+    return pl_fail(err, PL_FAULT, "%s of shape %s do not fit %s", what, pl_ints_text(a->shape),
+                   pl_ints_text(b->shape));
 }
 
 /* `shape` with `dropped` axes from `axis` on replaced by those of `middle`. */
-static pl_status splice(const pl_ints *shape, int axis, int dropped, const pl_ints *middle, const pl_ints **out, pl_error *err)
+static pl_status splice(const pl_ints *shape, int axis, int dropped, const pl_ints *middle,
+                        const pl_ints **out, pl_error *err)
 {
     int64_t extents[2 * PL_MAX_RANK];
     int rank = 0;
@@ -45,7 +48,9 @@ static pl_status splice(const pl_ints *shape, int axis, int dropped, const pl_in
     for (int i = axis + dropped; i < shape->count; i++)
         extents[rank++] = shape->at[i];
     *out = pl_ints_of(extents, rank);
-    return rank <= PL_MAX_RANK ? PL_OK : pl_fail(err, PL_UNDECIDED, "the result has more than %d axes", PL_MAX_RANK);
+    return rank <= PL_MAX_RANK
+               ? PL_OK
+               : pl_fail(err, PL_UNDECIDED, "the result has more than %d axes", PL_MAX_RANK);
 }
 
 pl_status pl_infer_gather(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
@@ -110,7 +115,9 @@ pl_status pl_eval_gather_element(const pl_kernel_call *call, pl_error *err)
     int64_t position[PL_MAX_RANK] = {0}, index;
     for (size_t i = 0; i < indexes->count; i++) {
         PL_TRY(resolve(indexes->values[i], data->shape->at[axis], &index, err));
-        call->out->values[i] = index == NO_INDEX ? pl_unwritten() : data->values[element_at(data->shape, position, axis, index)];
+        call->out->values[i] = index == NO_INDEX
+                                   ? pl_unwritten()
+                                   : data->values[element_at(data->shape, position, axis, index)];
         pl_index_next(position, indexes->shape->at, indexes->shape->count);
     }
     return PL_OK;
@@ -126,7 +133,8 @@ pl_status pl_eval_scatter(const pl_kernel_call *call, pl_error *err)
     PL_TRY(pl_eval_copy(call, err));
     if (!updates)
         PL_TRY(pl_kernel_number(call, PL_KEY_SCALAR, &update, err));
-    if (!covers(out->shape, indexes->shape, axis) || (updates && !covers(updates->shape, indexes->shape, -1)))
+    if (!covers(out->shape, indexes->shape, axis) ||
+        (updates && !covers(updates->shape, indexes->shape, -1)))
         return mismatch("indexes", indexes, updates ? updates : out, err);
     int mode = (int)pl_attrs_int(call->op->attrs, PL_KEY_SCATTER_MODE, PL_SCATTER_SET);
     int64_t position[PL_MAX_RANK] = {0}, index;
@@ -148,7 +156,8 @@ pl_status pl_infer_gather_pages(const pl_op *op, const pl_type *in, pl_type *out
     if (in[0].shape->count != 2)
         return pl_fail(err, PL_FAULT, "%s gathers the rows of a matrix", op->name);
     bool declared = out->shape && out->shape->count == 2;
-    *out = (pl_type){in[0].dtype, PL_INTS(pl_ints_product(in[1].shape), (declared ? out->shape : in[0].shape)->at[1])};
+    *out = (pl_type){in[0].dtype, PL_INTS(pl_ints_product(in[1].shape),
+                                          (declared ? out->shape : in[0].shape)->at[1])};
     return PL_OK;
 }
 
@@ -165,8 +174,10 @@ pl_status pl_eval_gather_pages(const pl_kernel_call *call, pl_error *err)
         int64_t row;
         PL_TRY(resolve(indexes->values[i], (int64_t)table->count * page, &row, err));
         double first = row == NO_INDEX ? pl_unwritten() : table->values[row / page];
-        PL_TRY(resolve(isnan(first) ? first : first * (double)page + (double)(row % page), data->shape->at[0], &row, err));
-        copy_run(call->out->values + (int64_t)i * width, data->values + column, row, data->shape->at[1], width);
+        PL_TRY(resolve(isnan(first) ? first : first * (double)page + (double)(row % page),
+                       data->shape->at[0], &row, err));
+        copy_run(call->out->values + (int64_t)i * width, data->values + column, row,
+                 data->shape->at[1], width);
     }
     return PL_OK;
 }
@@ -190,7 +201,9 @@ pl_status pl_infer_gather_mask(const pl_op *op, const pl_type *in, pl_type *out,
     PL_TRY(mask_pattern(op, &period, &phase, err));
     PL_TRY(pl_rule_axis(op, in->shape, &axis, err));
     int64_t length = in->shape->at[axis];
-    *out = (pl_type){in->dtype, pl_ints_with(in->shape, axis, length < 0 ? length : length / period + (length % period > phase))};
+    *out = (pl_type){
+        in->dtype, pl_ints_with(in->shape, axis,
+                                length < 0 ? length : length / period + (length % period > phase))};
     return PL_OK;
 }
 
@@ -201,8 +214,9 @@ pl_status pl_eval_gather_mask(const pl_kernel_call *call, pl_error *err)
     PL_TRY(mask_pattern(call->op, &period, &phase, err));
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     for (int64_t line = 0; line < out.count; line++)
-        pl_copy_strided(pl_line_start(out, line), &out.step, pl_line_start(in, line) + phase * in.step,
-                        (int64_t[]){period * in.step}, &out.length, 1);
+        pl_copy_strided(pl_line_start(out, line), &out.step,
+                        pl_line_start(in, line) + phase * in.step, (int64_t[]){period * in.step},
+                        &out.length, 1);
     return PL_OK;
 }
 
@@ -244,9 +258,11 @@ pl_status pl_eval_index_put(const pl_kernel_call *call, pl_error *err)
     int64_t strides[PL_MAX_RANK];
     pl_shape_strides(out->shape, strides);
     for (int k = 0; k < indexed; k++)
-        if (indexed > out->shape->count || indexes[k].count * (size_t)strides[indexed - 1] != updates->count)
+        if (indexed > out->shape->count ||
+            indexes[k].count * (size_t)strides[indexed - 1] != updates->count)
             return mismatch("updates", updates, out, err);
-    bool adds = pl_attrs_flag(call->op->attrs, "accumulate") || pl_attrs_flag(call->op->attrs, "op_attr_accumulate");
+    bool adds = pl_attrs_flag(call->op->attrs, "accumulate") ||
+                pl_attrs_flag(call->op->attrs, "op_attr_accumulate");
     for (size_t i = 0; i < indexes->count; i++) {
         double *target = out->values;
         for (int k = 0; k < indexed; k++) {
@@ -272,7 +288,8 @@ pl_status pl_eval_index_add(const pl_kernel_call *call, pl_error *err)
     PL_TRY(pl_eval_copy(call, err));
     if (pl_attrs_find(call->op->attrs, PL_KEY_SCALAR))
         PL_TRY(pl_kernel_number(call, PL_KEY_SCALAR, &scale, err));
-    if (!covers(out->shape, updates->shape, axis) || updates->shape->at[axis] > (int64_t)indexes->count)
+    if (!covers(out->shape, updates->shape, axis) ||
+        updates->shape->at[axis] > (int64_t)indexes->count)
         return mismatch("updates", updates, out, err);
     int64_t position[PL_MAX_RANK] = {0}, index;
     for (size_t i = 0; i < updates->count; i++) {

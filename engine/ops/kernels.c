@@ -3,10 +3,12 @@
 
 static pl_status lacks(const pl_op *op, const char *key, pl_error *err)
 {
-    return pl_fail(err, PL_UNDECIDED, "%s needs the attribute %s, which is not recorded", op->name, key);
+    return pl_fail(err, PL_UNDECIDED, "%s needs the attribute %s, which is not recorded", op->name,
+                   key);
 }
 
-pl_status pl_kernel_number(const pl_kernel_call *call, const char *key, double *value, pl_error *err)
+pl_status pl_kernel_number(const pl_kernel_call *call, const char *key, double *value,
+                           pl_error *err)
 {
     if (!pl_attrs_number(call->op->attrs, key, value))
         return lacks(call->op, key, err);
@@ -41,14 +43,16 @@ pl_status pl_rule_broadcast(const pl_ints **merged, const pl_ints *shape, pl_err
         int twin = axis - (longer->count - shorter->count);
         int64_t a = longer->at[axis], b = twin < 0 ? 1 : shorter->at[twin];
         if (a != b && a != 1 && b != 1 && a >= 0 && b >= 0)
-            return pl_fail(err, PL_FAULT, "the shapes %s and %s do not broadcast", pl_ints_text(*merged), pl_ints_text(shape));
+            return pl_fail(err, PL_FAULT, "the shapes %s and %s do not broadcast",
+                           pl_ints_text(*merged), pl_ints_text(shape));
         extents[axis] = a == 1 ? b : b == 1 ? a : PL_MAX(a, b);
     }
     *merged = pl_ints_of(extents, longer->count);
     return PL_OK;
 }
 
-pl_status pl_broadcast_strides(const pl_array *array, const pl_ints *extents, int64_t strides[PL_MAX_RANK], pl_error *err)
+pl_status pl_broadcast_strides(const pl_array *array, const pl_ints *extents,
+                               int64_t strides[PL_MAX_RANK], pl_error *err)
 {
     int64_t stride = 1;
     bool fits = array->shape->count <= extents->count;
@@ -59,7 +63,8 @@ pl_status pl_broadcast_strides(const pl_array *array, const pl_ints *extents, in
         stride *= extent;
     }
     if (!fits)
-        return pl_fail(err, PL_FAULT, "an operand of shape %s does not cover %s", pl_ints_text(array->shape), pl_ints_text(extents));
+        return pl_fail(err, PL_FAULT, "an operand of shape %s does not cover %s",
+                       pl_ints_text(array->shape), pl_ints_text(extents));
     return PL_OK;
 }
 
@@ -88,7 +93,8 @@ pl_status pl_kernel_lines(const pl_kernel_call *call, pl_lines *in, pl_lines *ou
     for (int other = 0; alike && other < from->count; other++)
         alike = other == axis || from->at[other] == to->at[other];
     if (!alike)
-        return pl_fail(err, PL_FAULT, "the shapes %s and %s differ off the axis", pl_ints_text(from), pl_ints_text(to));
+        return pl_fail(err, PL_FAULT, "the shapes %s and %s differ off the axis",
+                       pl_ints_text(from), pl_ints_text(to));
     *in = pl_lines_along(&call->in[0], axis);
     *out = pl_lines_along(&call->out[0], axis);
     return PL_OK;

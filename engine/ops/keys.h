@@ -16,9 +16,9 @@
 #define PL_KEY_GM_ACC "op_attr_gm_acc"
 #define PL_KEY_L0_TRANSPOSE "op_attr_l1_to_l0_transpose"
 #define PL_KEY_ATOMIC_ADD "op_attr_atomic_add"
-#define PL_KEY_CAST_MODE "op_attr_mode"     /* a pl_cast_mode */
-#define PL_KEY_SATURATION "op_attr_satmode" /* 0 saturates; 1 or absent wraps */
-#define PL_KEY_COMPARISON "op_attr_cmp_operation" /* a pl_comparison */
+#define PL_KEY_CAST_MODE "op_attr_mode"            /* a pl_cast_mode */
+#define PL_KEY_SATURATION "op_attr_satmode"        /* 0 saturates; 1 or absent wraps */
+#define PL_KEY_COMPARISON "op_attr_cmp_operation"  /* a pl_comparison */
 #define PL_KEY_SCATTER_MODE "op_attr_scatter_mode" /* a pl_scatter_mode */
 #define PL_KEY_DECIMALS "op_attr_decimals"
 #define PL_KEY_RANGE_START "op_attr_START"
@@ -26,7 +26,8 @@
 #define PL_KEY_IS_UPPER "is_upper"
 #define PL_KEY_TOP_K "op_attr_kvalue"
 #define PL_KEY_DESCENDING "op_attr_order"
-#define PL_KEY_PAD_BEFORE "op_attr_pad_before" /* PAD: where the input starts; else at the origin */
+#define PL_KEY_PAD_BEFORE "op_attr_pad_before" /* PAD: where the input starts; else at the origin  \
+                                                */
 #define PL_KEY_IN_PLACE "op_attr_isInplace"
 #define PL_KEY_IN_PLACE_INPUT "INPLACE_IDX"
 #define PL_KEY_IS_CUBE "IS_CUBE"

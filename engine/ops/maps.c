@@ -1,4 +1,5 @@
-/* Element-wise ops. One walk handles broadcasting and unwritten marks, and hands rows to a formula. */
+/* Element-wise ops. One walk handles broadcasting and unwritten marks, and hands rows to a formula.
+ */
 #include "ops/formulas.h"
 #include "ops/kernels.h"
 
@@ -42,8 +43,8 @@ ROW_FORMULA(whole_row, pl_round_to_whole(a, (int)at.setting))
 ROW_FORMULA(places_row, pl_round_to_places(a, at.setting))
 ROW_FORMULA(compare_row, pl_compares(a, b, (int)at.setting))
 ROW_FORMULA(where_row, a != 0 ? b : c)
-ROW_FORMULA(quantize_row, nearbyint(a * b + c))
-ROW_FORMULA(dequantize_row, a * b - c)
+ROW_FORMULA(quantize_row, nearbyint(a *b + c))
+ROW_FORMULA(dequantize_row, a *b - c)
 
 typedef struct mapping {
     const pl_array *operands[OPERANDS]; /* NULL stands for `scalar` */
@@ -74,7 +75,8 @@ static int join_inner_axes(const pl_ints *shape, int64_t strides[OPERANDS][PL_MA
     return 0;
 }
 
-static pl_status walk(const pl_kernel_call *call, const mapping *map, const pl_array *out, pl_error *err)
+static pl_status walk(const pl_kernel_call *call, const mapping *map, const pl_array *out,
+                      pl_error *err)
 {
     int64_t strides[OPERANDS][PL_MAX_RANK] = {{0}}, index[PL_MAX_RANK] = {0};
     for (int k = 0; k < OPERANDS; k++)
@@ -101,8 +103,9 @@ static pl_status walk(const pl_kernel_call *call, const mapping *map, const pl_a
 static pl_status take_operands(const pl_kernel_call *call, mapping *map, pl_error *err)
 {
     bool takes_scalar = pl_op_has_trait(call->op, PL_TAKES_SCALAR);
-    bool scalar_first = takes_scalar && call->input_count == 1 &&
-                        (call->op->opcode == PL_OP_REMRS || pl_attrs_flag(call->op->attrs, PL_KEY_REVERSED));
+    bool scalar_first =
+        takes_scalar && call->input_count == 1 &&
+        (call->op->opcode == PL_OP_REMRS || pl_attrs_flag(call->op->attrs, PL_KEY_REVERSED));
     /* These shifts have the order in their formula. */
     if (call->op->opcode == PL_OP_SBITWISELEFTSHIFT || call->op->opcode == PL_OP_SBITWISERIGHTSHIFT)
         scalar_first = false;
@@ -111,14 +114,16 @@ static pl_status take_operands(const pl_kernel_call *call, mapping *map, pl_erro
     return takes_scalar ? pl_kernel_number(call, PL_KEY_SCALAR, &map->scalar, err) : PL_OK;
 }
 
-static pl_status apply(const pl_kernel_call *call, row_formula *formula, double setting, const pl_array *out, pl_error *err)
+static pl_status apply(const pl_kernel_call *call, row_formula *formula, double setting,
+                       const pl_array *out, pl_error *err)
 {
     mapping map = {.formula = formula, .setting = setting};
     PL_TRY(take_operands(call, &map, err));
     return walk(call, &map, out, err);
 }
 
-static pl_status broadcast_inputs(const pl_op *op, const pl_type *in, int first, pl_type *out, pl_error *err)
+static pl_status broadcast_inputs(const pl_op *op, const pl_type *in, int first, pl_type *out,
+                                  pl_error *err)
 {
     out->shape = in[first].shape;
     for (int i = first + 1; i < op->input_count; i++)
@@ -142,7 +147,8 @@ pl_status pl_eval_map(const pl_kernel_call *call, pl_error *err)
 
 pl_status pl_eval_round(const pl_kernel_call *call, pl_error *err)
 {
-    return apply(call, places_row, pl_attrs_real(call->op->attrs, PL_KEY_DECIMALS, 0), call->out, err);
+    return apply(call, places_row, pl_attrs_real(call->op->attrs, PL_KEY_DECIMALS, 0), call->out,
+                 err);
 }
 
 pl_status pl_infer_cast(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
@@ -183,7 +189,8 @@ pl_status pl_infer_compare(const pl_op *op, const pl_type *in, pl_type *out, pl_
     PL_TRY(pl_infer_map(op, in, out, err));
     int last = out->shape->count - 1;
     if (packs_bits(op) && last >= 0 && out->shape->at[last] > 0)
-        *out = (pl_type){PL_UINT8, pl_ints_with(out->shape, last, (out->shape->at[last] - 1) / BITS_PER_BYTE + 1)};
+        *out = (pl_type){PL_UINT8, pl_ints_with(out->shape, last,
+                                                (out->shape->at[last] - 1) / BITS_PER_BYTE + 1)};
     return PL_OK;
 }
 
@@ -192,8 +199,10 @@ static pl_status compare_into_bits(const pl_kernel_call *call, double how, pl_er
     const pl_ints *shape = call->in[0].shape;
     PL_TRY(pl_rule_broadcast(&shape, call->in[call->input_count - 1].shape, err));
     int last = shape->count - 1;
-    if (last < 0 || call->out->shape != pl_ints_with(shape, last, pl_ceil_div(shape->at[last], BITS_PER_BYTE)))
-        return pl_fail(err, PL_FAULT, "%s does not hold one bit for each of %s", pl_ints_text(call->out->shape), pl_ints_text(shape));
+    if (last < 0 ||
+        call->out->shape != pl_ints_with(shape, last, pl_ceil_div(shape->at[last], BITS_PER_BYTE)))
+        return pl_fail(err, PL_FAULT, "%s does not hold one bit for each of %s",
+                       pl_ints_text(call->out->shape), pl_ints_text(shape));
     pl_array truths;
     PL_TRY(pl_array_init(&truths, PL_BOOL, shape, err));
     pl_status status = apply(call, compare_row, how, &truths, err);
@@ -201,7 +210,9 @@ static pl_status compare_into_bits(const pl_kernel_call *call, double how, pl_er
     size_t width = (size_t)shape->at[last], bytes = (size_t)call->out->shape->at[last];
     for (size_t i = 0; i < truths.count; i++) {
         double *byte = &call->out->values[i / width * bytes + i % width / BITS_PER_BYTE];
-        *byte = isnan(*byte + truths.values[i]) ? pl_unwritten() : *byte + ldexp(truths.values[i], (int)(i % width % BITS_PER_BYTE));
+        *byte = isnan(*byte + truths.values[i])
+                    ? pl_unwritten()
+                    : *byte + ldexp(truths.values[i], (int)(i % width % BITS_PER_BYTE));
     }
     pl_array_release(&truths);
     return status;
@@ -236,7 +247,9 @@ static pl_status unpack_bits(const pl_array *bytes, pl_array *truths, pl_error *
     int last = bytes->shape->count - 1;
     if (last < 0)
         return pl_fail(err, PL_FAULT, "a packed condition has no axis");
-    PL_TRY(pl_array_init(truths, PL_BOOL, pl_ints_with(bytes->shape, last, bytes->shape->at[last] * BITS_PER_BYTE), err));
+    PL_TRY(pl_array_init(truths, PL_BOOL,
+                         pl_ints_with(bytes->shape, last, bytes->shape->at[last] * BITS_PER_BYTE),
+                         err));
     for (size_t i = 0; i < truths->count; i++) {
         double byte = bytes->values[i / BITS_PER_BYTE];
         truths->values[i] = isnan(byte) ? byte : (double)(pl_bits(byte) >> i % BITS_PER_BYTE & 1);

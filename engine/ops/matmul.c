@@ -25,10 +25,12 @@ pl_status pl_infer_matmul(const pl_op *op, const pl_type *in, pl_type *out, pl_e
 {
     if (in[0].shape->count < 2 || in[1].shape->count < 2)
         return pl_fail(err, PL_FAULT, "a matrix needs two axes");
-    matrices a = matrices_of(op, PL_KEY_TRANS_A, in[0].shape), b = matrices_of(op, PL_KEY_TRANS_B, in[1].shape);
+    matrices a = matrices_of(op, PL_KEY_TRANS_A, in[0].shape),
+             b = matrices_of(op, PL_KEY_TRANS_B, in[1].shape);
     if (a.columns != b.rows && a.columns >= 0 && b.rows >= 0)
-        return pl_fail(err, PL_FAULT, "cannot multiply %lld columns of %s by %lld rows of %s", (long long)a.columns,
-                       pl_ints_text(in[0].shape), (long long)b.rows, pl_ints_text(in[1].shape));
+        return pl_fail(err, PL_FAULT, "cannot multiply %lld columns of %s by %lld rows of %s",
+                       (long long)a.columns, pl_ints_text(in[0].shape), (long long)b.rows,
+                       pl_ints_text(in[1].shape));
     PL_TRY(pl_rule_broadcast(&a.batch, b.batch, err));
     int64_t extents[PL_MAX_RANK];
     memcpy(extents, a.batch->at, (size_t)a.batch->count * sizeof *extents);
@@ -36,7 +38,9 @@ pl_status pl_infer_matmul(const pl_op *op, const pl_type *in, pl_type *out, pl_e
     extents[a.batch->count + 1] = b.columns;
     out->shape = pl_ints_of(extents, a.batch->count + 2);
     if (out->dtype == PL_DTYPE_UNKNOWN)
-        out->dtype = op->opcode == PL_OP_A_MULACC_B ? in[2].dtype : in[0].dtype == PL_INT8 ? PL_INT32 : in[0].dtype;
+        out->dtype = op->opcode == PL_OP_A_MULACC_B ? in[2].dtype
+                     : in[0].dtype == PL_INT8       ? PL_INT32
+                                                    : in[0].dtype;
     return PL_OK;
 }
 
@@ -53,7 +57,8 @@ pl_status pl_dequantise(const pl_op *op, pl_array *values, const pl_array *scale
     bool relu = pl_attrs_int(op->attrs, "op_attr_relu_type", 0) == 1;
     size_t columns = values->shape->count ? (size_t)values->shape->at[values->shape->count - 1] : 1;
     if (!bits && scales && scales->count < columns)
-        return pl_fail(err, PL_FAULT, "%zu scales do not cover %zu columns", scales->count, columns);
+        return pl_fail(err, PL_FAULT, "%zu scales do not cover %zu columns", scales->count,
+                       columns);
     for (size_t i = 0; columns && i < values->count; i++) {
         double scale = 1;
         if (bits)
@@ -66,8 +71,8 @@ pl_status pl_dequantise(const pl_op *op, pl_array *values, const pl_array *scale
 }
 
 /* Multiplies a copy of one operand by its MX scales, one for each group along K. */
-static pl_status apply_mx_scales(const pl_op *op, bool left, const pl_array *operand, const pl_array *scales,
-                                 pl_array *scaled, pl_error *err)
+static pl_status apply_mx_scales(const pl_op *op, bool left, const pl_array *operand,
+                                 const pl_array *scales, pl_array *scaled, pl_error *err)
 {
     matrices m = matrices_of(op, left ? PL_KEY_TRANS_A : PL_KEY_TRANS_B, operand->shape);
     const char *key = left ? "op_attr_scale_a_copy_in_mode" : "op_attr_scale_b_copy_in_mode";
@@ -81,26 +86,32 @@ static pl_status apply_mx_scales(const pl_op *op, bool left, const pl_array *ope
     for (int64_t across = 0; across < breadth; across++) {
         for (int64_t k = 0; k < depth; k++) {
             int64_t group = k / MX_GROUP, pair = group / 2;
-            int64_t scale = k_first ? pair * scales->shape->at[1] + across : across * scales->shape->at[1] + pair;
-            scaled->values[left == m.transposed ? k * breadth + across : across * depth + k] *= scales->values[2 * scale + group % 2];
+            int64_t scale = k_first ? pair * scales->shape->at[1] + across
+                                    : across * scales->shape->at[1] + pair;
+            scaled->values[left == m.transposed ? k * breadth + across : across * depth + k] *=
+                scales->values[2 * scale + group % 2];
         }
     }
     return PL_OK;
 }
 
 /* Adds op(a) op(b) to the result. */
-static pl_status accumulate(const pl_op *op, const pl_array *left, const pl_array *right, pl_array *out, pl_error *err)
+static pl_status accumulate(const pl_op *op, const pl_array *left, const pl_array *right,
+                            pl_array *out, pl_error *err)
 {
-    matrices a = matrices_of(op, PL_KEY_TRANS_A, left->shape), b = matrices_of(op, PL_KEY_TRANS_B, right->shape);
+    matrices a = matrices_of(op, PL_KEY_TRANS_A, left->shape),
+             b = matrices_of(op, PL_KEY_TRANS_B, right->shape);
     int outer = out->shape->count - 2;
     if (outer < 0 || out->shape->at[outer] > a.rows || out->shape->at[outer + 1] > b.columns)
-        return pl_fail(err, PL_FAULT, "the product of %s and %s does not cover %s", pl_ints_text(left->shape),
-                       pl_ints_text(right->shape), pl_ints_text(out->shape));
+        return pl_fail(err, PL_FAULT, "the product of %s and %s does not cover %s",
+                       pl_ints_text(left->shape), pl_ints_text(right->shape),
+                       pl_ints_text(out->shape));
     const pl_ints *batch = pl_ints_of(out->shape->at, outer);
     int64_t a_strides[PL_MAX_RANK], b_strides[PL_MAX_RANK], index[PL_MAX_RANK] = {0};
     PL_TRY(pl_broadcast_strides(&(pl_array){.shape = a.batch}, batch, a_strides, err));
     PL_TRY(pl_broadcast_strides(&(pl_array){.shape = b.batch}, batch, b_strides, err));
-    int rows = (int)out->shape->at[outer], columns = (int)out->shape->at[outer + 1], depth = (int)PL_MIN(a.columns, b.rows);
+    int rows = (int)out->shape->at[outer], columns = (int)out->shape->at[outer + 1],
+        depth = (int)PL_MIN(a.columns, b.rows);
     double *result = out->values;
     for (bool more = depth > 0; more; more = pl_index_next(index, batch->at, outer)) {
         int64_t a_at = 0, b_at = 0;
@@ -108,9 +119,12 @@ static pl_status accumulate(const pl_op *op, const pl_array *left, const pl_arra
             a_at += index[axis] * a_strides[axis];
             b_at += index[axis] * b_strides[axis];
         }
-        cblas_dgemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans, b.transposed ? CblasTrans : CblasNoTrans,
-                    rows, columns, depth, 1, left->values + a_at * a.rows * a.columns, (int)(a.transposed ? a.rows : a.columns),
-                    right->values + b_at * b.rows * b.columns, (int)(b.transposed ? b.rows : b.columns), 1, result, columns);
+        cblas_dgemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
+                    b.transposed ? CblasTrans : CblasNoTrans, rows, columns, depth, 1,
+                    left->values + a_at * a.rows * a.columns,
+                    (int)(a.transposed ? a.rows : a.columns),
+                    right->values + b_at * b.rows * b.columns,
+                    (int)(b.transposed ? b.rows : b.columns), 1, result, columns);
         result += (size_t)rows * (size_t)columns;
     }
     return PL_OK;

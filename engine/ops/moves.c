@@ -30,7 +30,8 @@ pl_status pl_infer_like_inputs(const pl_op *op, const pl_type *in, pl_type *out,
 static pl_status copy_elements(const pl_array *from, pl_array *to, pl_error *err)
 {
     if (from->count != to->count)
-        return pl_fail(err, PL_FAULT, "%s and %s hold different numbers of elements", pl_ints_text(from->shape), pl_ints_text(to->shape));
+        return pl_fail(err, PL_FAULT, "%s and %s hold different numbers of elements",
+                       pl_ints_text(from->shape), pl_ints_text(to->shape));
     memmove(to->values, from->values, to->count * sizeof *to->values);
     return PL_OK;
 }
@@ -63,7 +64,9 @@ pl_status pl_infer_reinterpret(const pl_op *op, const pl_type *in, pl_type *out,
     if (declared && declared->count != out->shape->count)
         out->shape = declared;
     else if (last >= 0 && out->shape->at[last] > 0 && out->shape->at[last] <= PL_MAX_ELEMENTS)
-        out->shape = pl_ints_with(out->shape, last, out->shape->at[last] * pl_dtype_bits(in[0].dtype) / pl_dtype_bits(out->dtype));
+        out->shape = pl_ints_with(out->shape, last,
+                                  out->shape->at[last] * pl_dtype_bits(in[0].dtype) /
+                                      pl_dtype_bits(out->dtype));
     return PL_OK;
 }
 
@@ -73,9 +76,11 @@ pl_status pl_eval_reinterpret(const pl_kernel_call *call, pl_error *err)
     pl_array *out = call->out;
     size_t in_bits = (size_t)pl_dtype_bits(in->dtype), out_bits = (size_t)pl_dtype_bits(out->dtype);
     if (!pl_dtype_is_executable(in->dtype) || !pl_dtype_is_executable(out->dtype))
-        return pl_fail(err, PL_UNDECIDED, "the bytes of %s as %s are not known", pl_dtype_name(in->dtype), pl_dtype_name(out->dtype));
+        return pl_fail(err, PL_UNDECIDED, "the bytes of %s as %s are not known",
+                       pl_dtype_name(in->dtype), pl_dtype_name(out->dtype));
     if (in->count * in_bits != out->count * out_bits)
-        return pl_fail(err, PL_FAULT, "%s and %s hold different numbers of bytes", pl_ints_text(in->shape), pl_ints_text(out->shape));
+        return pl_fail(err, PL_FAULT, "%s and %s hold different numbers of bytes",
+                       pl_ints_text(in->shape), pl_ints_text(out->shape));
     void *bytes = pl_alloc(in->count, in_bits / 8 + 1);
     pl_dtype_encode(in->dtype, in->values, bytes, in->count);
     pl_dtype_decode(out->dtype, bytes, out->values, out->count);
@@ -86,7 +91,8 @@ pl_status pl_eval_reinterpret(const pl_kernel_call *call, pl_error *err)
     return PL_OK;
 }
 
-static pl_status permute(const pl_op *op, const int64_t *values, int rank, int64_t *permuted, pl_error *err)
+static pl_status permute(const pl_op *op, const int64_t *values, int rank, int64_t *permuted,
+                         pl_error *err)
 {
     const pl_ints *order = pl_op_permutation(op, rank);
     if (!order && !pl_attrs_ints(op->attrs, PL_KEY_PERM) && !pl_attrs_ints(op->attrs, PL_KEY_SHAPE))
@@ -111,9 +117,11 @@ pl_status pl_eval_transpose(const pl_kernel_call *call, pl_error *err)
     const pl_ints *shape = call->out->shape;
     int64_t strides[PL_MAX_RANK], from[PL_MAX_RANK], to[PL_MAX_RANK];
     pl_type result;
-    PL_TRY(pl_infer_transpose(call->op, &(pl_type){call->in->dtype, call->in->shape}, &result, err));
+    PL_TRY(
+        pl_infer_transpose(call->op, &(pl_type){call->in->dtype, call->in->shape}, &result, err));
     if (result.shape != shape)
-        return pl_fail(err, PL_FAULT, "the transpose is %s, not %s", pl_ints_text(result.shape), pl_ints_text(shape));
+        return pl_fail(err, PL_FAULT, "the transpose is %s, not %s", pl_ints_text(result.shape),
+                       pl_ints_text(shape));
     pl_shape_strides(call->in->shape, strides);
     pl_shape_strides(shape, to);
     PL_TRY(permute(call->op, strides, shape->count, from, err));
@@ -140,14 +148,17 @@ static void place(const pl_array *part, const int64_t *origin, pl_array *whole)
     pl_shape_strides(part->shape, from);
     pl_shape_strides(whole->shape, to);
     for (int axis = 0; axis < whole->shape->count; axis++) {
-        if (origin[axis] >= whole->shape->at[axis] || origin[axis] <= -part->shape->at[axis] || !part->count)
+        if (origin[axis] >= whole->shape->at[axis] || origin[axis] <= -part->shape->at[axis] ||
+            !part->count)
             return;
         int64_t start = PL_MAX(origin[axis], 0);
-        extents[axis] = PL_MIN(origin[axis] + part->shape->at[axis], whole->shape->at[axis]) - start;
+        extents[axis] =
+            PL_MIN(origin[axis] + part->shape->at[axis], whole->shape->at[axis]) - start;
         source += (start - origin[axis]) * from[axis];
         target += start * to[axis];
     }
-    pl_copy_strided(whole->values + target, to, part->values + source, from, extents, whole->shape->count);
+    pl_copy_strided(whole->values + target, to, part->values + source, from, extents,
+                    whole->shape->count);
 }
 
 pl_status pl_eval_pad(const pl_kernel_call *call, pl_error *err)
@@ -171,9 +182,12 @@ pl_status pl_infer_concat(const pl_op *op, const pl_type *in, pl_type *out, pl_e
     PL_TRY(pl_rule_axis(op, in[0].shape, &axis, err));
     for (int i = 0; i < op->input_count; i++) {
         const pl_ints *shape = in[i].shape;
-        if (shape->count != in[0].shape->count || pl_ints_with(shape, axis, in[0].shape->at[axis]) != in[0].shape)
-            return pl_fail(err, PL_FAULT, "%s and %s cannot be joined along axis %d", pl_ints_text(in[0].shape), pl_ints_text(shape), axis);
-        if (length < 0 || shape->at[axis] < 0 || __builtin_add_overflow(length, shape->at[axis], &length))
+        if (shape->count != in[0].shape->count ||
+            pl_ints_with(shape, axis, in[0].shape->at[axis]) != in[0].shape)
+            return pl_fail(err, PL_FAULT, "%s and %s cannot be joined along axis %d",
+                           pl_ints_text(in[0].shape), pl_ints_text(shape), axis);
+        if (length < 0 || shape->at[axis] < 0 ||
+            __builtin_add_overflow(length, shape->at[axis], &length))
             length = -1;
     }
     *out = (pl_type){in[0].dtype, pl_ints_with(in[0].shape, axis, length)};
@@ -219,7 +233,8 @@ pl_status pl_eval_triangle(const pl_kernel_call *call, pl_error *err)
     if (!call->has_dyn_scalar)
         return pl_fail(err, PL_UNDECIDED, "the diagonal of TRIUL is not recorded");
     PL_TRY(pl_eval_copy(call, err));
-    bool upper = pl_attrs_flag(call->op->attrs, PL_KEY_IS_UPPER) || pl_attrs_flag(call->op->attrs, "op_attr_" PL_KEY_IS_UPPER);
+    bool upper = pl_attrs_flag(call->op->attrs, PL_KEY_IS_UPPER) ||
+                 pl_attrs_flag(call->op->attrs, "op_attr_" PL_KEY_IS_UPPER);
     int64_t rows = shape->at[shape->count - 2], columns = shape->at[shape->count - 1];
     for (int64_t i = 0; i < (int64_t)call->out->count; i++) {
         int64_t diagonal = i % columns - i / columns % rows;
@@ -258,6 +273,7 @@ pl_status pl_eval_deinterleave(const pl_kernel_call *call, pl_error *err)
     size_t width = (size_t)call->in->shape->at[last], half = (size_t)call->out->shape->at[last];
     for (size_t row = 0; row < call->in->count / width; row++)
         for (size_t i = 0; i < 2 * half; i++)
-            call->out[i % 2].values[row * half + i / 2] = call->in[i / width].values[row * width + i % width];
+            call->out[i % 2].values[row * half + i / 2] =
+                call->in[i / width].values[row * width + i % width];
     return PL_OK;
 }

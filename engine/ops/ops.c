@@ -10,7 +10,8 @@
 const pl_op_info pl_ops[PL_OP_COUNT] = {
     [PL_OP_UNKNOWN] = {"UNKNOWN", 0, PL_MANY, PL_MANY, PL_FAMILY_OPAQUE, 0, PL_PIPE_UNKNOWN},
 #define PL_OP(id, spelling, fewest, most, results, family, traits, pipe, ...)                      \
-    [PL_OP_##id] = {spelling, fewest, most, results, PL_FAMILY_##family, traits, PL_PIPE_##pipe, __VA_ARGS__},
+    [PL_OP_##id] = {spelling,           fewest, most,           results,                           \
+                    PL_FAMILY_##family, traits, PL_PIPE_##pipe, __VA_ARGS__},
 #include "ops/ops.def"
 #undef PL_OP
 };
@@ -43,13 +44,16 @@ pl_opcode pl_opcode_named(const char *name)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, sort_names);
-    const pl_opcode *found = bsearch(name, by_name, PL_COUNT_OF(by_name), sizeof *by_name, compare_with_name);
+    const pl_opcode *found =
+        bsearch(name, by_name, PL_COUNT_OF(by_name), sizeof *by_name, compare_with_name);
     return found ? *found : PL_OP_UNKNOWN;
 }
 
 int pl_op_result_count(const pl_op *op)
 {
-    return pl_op_in_family(op, PL_FAMILY_CALL) ? op->output_count : PL_MIN(pl_ops[op->opcode].results, op->output_count);
+    return pl_op_in_family(op, PL_FAMILY_CALL)
+               ? op->output_count
+               : PL_MIN(pl_ops[op->opcode].results, op->output_count);
 }
 
 static bool is_permute_on_chip(const pl_op *op)
@@ -66,13 +70,15 @@ pl_pipe pl_op_pipe(const pl_op *op)
     if (pl_op_in_family(op, PL_FAMILY_TRANSPOSE))
         return is_permute_on_chip(op) ? PL_PIPE_V : PL_PIPE_MTE2;
     if (pl_op_in_family(op, PL_FAMILY_WRITE))
-        return op->input_count > 0 && op->inputs[0]->memory == PL_MEM_L0C ? PL_PIPE_FIX : PL_PIPE_MTE3;
+        return op->input_count > 0 && op->inputs[0]->memory == PL_MEM_L0C ? PL_PIPE_FIX
+                                                                          : PL_PIPE_MTE3;
     return pipe;
 }
 
 pl_pipe pl_op_start_pipe(const pl_op *op)
 {
-    return pl_op_has_trait(op, PL_STARTS_ON_S) && !is_permute_on_chip(op) ? PL_PIPE_S : pl_op_pipe(op);
+    return pl_op_has_trait(op, PL_STARTS_ON_S) && !is_permute_on_chip(op) ? PL_PIPE_S
+                                                                          : pl_op_pipe(op);
 }
 
 int pl_op_in_place_input(const pl_op *op)
@@ -90,7 +96,8 @@ int pl_op_in_place_input(const pl_op *op)
 
 int pl_op_axis(const pl_op *op, int rank)
 {
-    int64_t axis = pl_attrs_int(op->attrs, PL_KEY_REDUCE_AXIS, pl_attrs_int(op->attrs, PL_KEY_AXIS, -1));
+    int64_t axis =
+        pl_attrs_int(op->attrs, PL_KEY_REDUCE_AXIS, pl_attrs_int(op->attrs, PL_KEY_AXIS, -1));
     if (axis < -rank || axis >= rank)
         return -1;
     return (int)(axis < 0 ? axis + rank : axis);

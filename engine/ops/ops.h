@@ -6,11 +6,11 @@
 #include "ir/function.h"
 
 typedef enum pl_op_family {
-    PL_FAMILY_OPAQUE,    /* shown and diffed, but its meaning is not known */
-    PL_FAMILY_MARKER,    /* no effect on values: syncs, barriers, allocations, phases */
-    PL_FAMILY_READ,      /* a box of the input's raw tensor: VIEW, COPY_IN, L1_TO_L0A */
-    PL_FAMILY_WRITE,     /* into a box of the output's raw tensor: ASSEMBLE, COPY_OUT */
-    PL_FAMILY_COPY,      /* the whole input, unchanged */
+    PL_FAMILY_OPAQUE, /* shown and diffed, but its meaning is not known */
+    PL_FAMILY_MARKER, /* no effect on values: syncs, barriers, allocations, phases */
+    PL_FAMILY_READ,   /* a box of the input's raw tensor: VIEW, COPY_IN, L1_TO_L0A */
+    PL_FAMILY_WRITE,  /* into a box of the output's raw tensor: ASSEMBLE, COPY_OUT */
+    PL_FAMILY_COPY,   /* the whole input, unchanged */
     PL_FAMILY_RESHAPE,
     PL_FAMILY_TRANSPOSE, /* see pl_op_permutation */
     PL_FAMILY_BROADCAST, /* EXPAND, BRCB */
@@ -43,9 +43,9 @@ typedef struct pl_type {
 } pl_type;
 
 /* Derives the result types from the inputs'. `out` arrives holding what is declared, which is kept
- * where nothing else decides it (a cast's type, a view's shape). A rule reads the op's attributes and
- * counts, never its tensors, so it serves valid extents at run time too. PL_FAULT: the operands do
- * not fit. PL_UNDECIDED: an attribute that it needs is missing. */
+ * where nothing else decides it (a cast's type, a view's shape). A rule reads the op's attributes
+ * and counts, never its tensors, so it serves valid extents at run time too. PL_FAULT: the operands
+ * do not fit. PL_UNDECIDED: an attribute that it needs is missing. */
 typedef pl_status pl_shape_rule(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err);
 
 /* Operands are dense arrays of the valid extents. The caller allocates `out`, one array for each of

@@ -46,7 +46,9 @@ static pl_status reduced_lines(const pl_kernel_call *call, pl_lines *in, pl_erro
 {
     pl_lines out;
     PL_TRY(pl_kernel_lines(call, in, &out, err));
-    return out.length == 1 ? PL_OK : pl_fail(err, PL_FAULT, "a reduced axis has extent %lld, not 1", (long long)out.length);
+    return out.length == 1 ? PL_OK
+                           : pl_fail(err, PL_FAULT, "a reduced axis has extent %lld, not 1",
+                                     (long long)out.length);
 }
 
 pl_status pl_eval_reduce(const pl_kernel_call *call, pl_error *err)
@@ -55,7 +57,8 @@ pl_status pl_eval_reduce(const pl_kernel_call *call, pl_error *err)
     PL_TRY(reduced_lines(call, &in, err));
     pl_array_fill(call->out, folds[call->op->opcode].start);
     for (int64_t line = 0; line < in.count; line += in.step)
-        folds[call->op->opcode].run(call->out->values + line, pl_line_start(in, line), in.length, in.step);
+        folds[call->op->opcode].run(call->out->values + line, pl_line_start(in, line), in.length,
+                                    in.step);
     return PL_OK;
 }
 
@@ -68,7 +71,8 @@ static int larger_operand(const pl_ints *a, const pl_ints *b)
 pl_status pl_infer_pair(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
 {
     if (in[0].shape->count != in[1].shape->count || in[0].shape->count == 0)
-        return pl_fail(err, PL_FAULT, "%s cannot pair %s with %s", op->name, pl_ints_text(in[0].shape), pl_ints_text(in[1].shape));
+        return pl_fail(err, PL_FAULT, "%s cannot pair %s with %s", op->name,
+                       pl_ints_text(in[0].shape), pl_ints_text(in[1].shape));
     *out = (pl_type){in[0].dtype, in[larger_operand(in[0].shape, in[1].shape)].shape};
     return PL_OK;
 }
@@ -92,7 +96,8 @@ pl_status pl_eval_pair(const pl_kernel_call *call, pl_error *err)
             source += index[axis] * from[axis];
             target += index[axis] * to[axis];
         }
-        folds[call->op->opcode].run(call->out->values + target, other->values + source, 1, both[last]);
+        folds[call->op->opcode].run(call->out->values + target, other->values + source, 1,
+                                    both[last]);
     }
     return PL_OK;
 }
@@ -105,7 +110,8 @@ static bool seeks_least(const pl_op *op)
 /* A NaN beats every number, and the first of equals stays. */
 static bool beats(double challenger, double holder, bool least)
 {
-    return !isnan(holder) && (isnan(challenger) || (least ? challenger < holder : challenger > holder));
+    return !isnan(holder) &&
+           (isnan(challenger) || (least ? challenger < holder : challenger > holder));
 }
 
 pl_status pl_infer_extreme(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
@@ -142,7 +148,8 @@ pl_status pl_eval_extreme(const pl_kernel_call *call, pl_error *err)
 static pl_status same_counts(const pl_array *a, const pl_array *b, pl_error *err)
 {
     if (a->count != b->count)
-        return pl_fail(err, PL_FAULT, "the shapes %s and %s differ", pl_ints_text(a->shape), pl_ints_text(b->shape));
+        return pl_fail(err, PL_FAULT, "the shapes %s and %s differ", pl_ints_text(a->shape),
+                       pl_ints_text(b->shape));
     return PL_OK;
 }
 
@@ -240,15 +247,18 @@ pl_status pl_eval_online_softmax_update(const pl_kernel_call *call, pl_error *er
     double *largest = call->out[LARGEST].values;
     for (size_t i = 0; i < first[LARGEST].count; i++) {
         largest[i] = pl_larger(first[LARGEST].values[i], second[LARGEST].values[i]);
-        call->out[TOTAL].values[i] = exp(first[LARGEST].values[i] - largest[i]) * first[TOTAL].values[i] +
-                                     exp(second[LARGEST].values[i] - largest[i]) * second[TOTAL].values[i];
+        call->out[TOTAL].values[i] =
+            exp(first[LARGEST].values[i] - largest[i]) * first[TOTAL].values[i] +
+            exp(second[LARGEST].values[i] - largest[i]) * second[TOTAL].values[i];
     }
-    for (size_t i = 0; i < first[VALUES].count; i++, pl_index_next(index, shape->at, shape->count)) {
+    for (size_t i = 0; i < first[VALUES].count;
+         i++, pl_index_next(index, shape->at, shape->count)) {
         int64_t at = 0;
         for (int axis = 0; axis < shape->count; axis++)
             at += index[axis] * strides[axis];
-        call->out[VALUES].values[i] = exp(first[LARGEST].values[at] - largest[at]) * first[VALUES].values[i] +
-                                      exp(second[LARGEST].values[at] - largest[at]) * second[VALUES].values[i];
+        call->out[VALUES].values[i] =
+            exp(first[LARGEST].values[at] - largest[at]) * first[VALUES].values[i] +
+            exp(second[LARGEST].values[at] - largest[at]) * second[VALUES].values[i];
     }
     return PL_OK;
 }

@@ -46,7 +46,8 @@ static void take_values(ranking *items, pl_lines in, int64_t line, double sign, 
 {
     items->count = 0;
     for (int64_t i = 0; i < in.length; i++)
-        PL_PUSH(items, (ranked){sign * pl_line_start(in, line)[i * in.step], first_index + (double)i});
+        PL_PUSH(items,
+                (ranked){sign * pl_line_start(in, line)[i * in.step], first_index + (double)i});
 }
 
 static void put_pack(const ranking *items, size_t kept, pl_lines out, int64_t line)
@@ -91,12 +92,14 @@ pl_status pl_eval_top_k(const pl_kernel_call *call, pl_error *err)
 }
 
 /* Packs are often declared longer than they need be, so the declared length stands. */
-static pl_status infer_length(const pl_op *op, const pl_type *in, int64_t usual, pl_type *out, pl_error *err)
+static pl_status infer_length(const pl_op *op, const pl_type *in, int64_t usual, pl_type *out,
+                              pl_error *err)
 {
     int axis;
     PL_TRY(pl_rule_axis(op, in->shape, &axis, err));
     bool declared = out->shape && out->shape->count == in->shape->count;
-    pl_type type = {in->dtype, pl_ints_with(in->shape, axis, declared ? out->shape->at[axis] : usual)};
+    pl_type type = {in->dtype,
+                    pl_ints_with(in->shape, axis, declared ? out->shape->at[axis] : usual)};
     return pl_infer_like_input(op, &type, out, err);
 }
 
@@ -116,7 +119,9 @@ pl_status pl_infer_pack(const pl_op *op, const pl_type *in, pl_type *out, pl_err
 {
     int64_t length = axis_length(op, in->shape);
     bool from_values = op->opcode == PL_OP_BITSORT || op->opcode == PL_OP_TOPK_SORT;
-    return infer_length(op, in, 2 * (from_values ? pl_round_up(length, RUN_LENGTH) : pairs_kept(op, length / 2)), out, err);
+    return infer_length(
+        op, in, 2 * (from_values ? pl_round_up(length, RUN_LENGTH) : pairs_kept(op, length / 2)),
+        out, err);
 }
 
 pl_status pl_eval_sort_runs(const pl_kernel_call *call, pl_error *err)
@@ -143,10 +148,12 @@ pl_status pl_eval_sort_runs(const pl_kernel_call *call, pl_error *err)
 pl_status pl_eval_merge_packs(const pl_kernel_call *call, pl_error *err)
 {
     enum { MOST_PACKS = 4 };
-    int64_t used = PL_MIN(pl_attrs_int(call->op->attrs, "op_attr_validBit", MOST_PACKS), call->input_count);
+    int64_t used =
+        PL_MIN(pl_attrs_int(call->op->attrs, "op_attr_validBit", MOST_PACKS), call->input_count);
     pl_lines packs[MOST_PACKS], out = {0};
     for (int i = 0; i < PL_MAX(used, 1); i++)
-        PL_TRY(pl_kernel_lines(&(pl_kernel_call){call->op, &call->in[i], 1, call->out}, &packs[i], &out, err));
+        PL_TRY(pl_kernel_lines(&(pl_kernel_call){call->op, &call->in[i], 1, call->out}, &packs[i],
+                               &out, err));
     ranking items = {0};
     for (int64_t line = 0; line < out.count; line++) {
         items.count = 0;
@@ -164,7 +171,8 @@ pl_status pl_eval_merge_packs(const pl_kernel_call *call, pl_error *err)
 
 static bool unpacks_indexes(const pl_op *op)
 {
-    return pl_attrs_flag(op->attrs, "op_attr_makeMode") || pl_attrs_flag(op->attrs, "op_attr_is_index");
+    return pl_attrs_flag(op->attrs, "op_attr_makeMode") ||
+           pl_attrs_flag(op->attrs, "op_attr_is_index");
 }
 
 pl_status pl_infer_unpack(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
@@ -183,7 +191,8 @@ pl_status pl_eval_unpack(const pl_kernel_call *call, pl_error *err)
     for (int64_t line = 0; line < out.count; line++) {
         for (int64_t i = 0; i < out.length; i++) {
             int64_t at = 2 * i + indexes;
-            pl_line_start(out, line)[i * out.step] = at < in.length ? sign * pl_line_start(in, line)[at * in.step] : pl_unwritten();
+            pl_line_start(out, line)[i * out.step] =
+                at < in.length ? sign * pl_line_start(in, line)[at * in.step] : pl_unwritten();
         }
     }
     return PL_OK;

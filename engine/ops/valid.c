@@ -19,18 +19,21 @@ static void follow_read(const pl_op *op, const pl_ints *shape, const pl_sym **va
     int rank = shape->count;
     const pl_syms *offset = pl_move_offset(&op->move), *base = pl_tensor_offset(op->inputs[0]);
     bool placed = offset && offset->count == rank && base->count == rank;
-    bool swaps = rank >= 2 && (pl_op_has_trait(op, PL_TRANSPOSES) || pl_attrs_flag(op->attrs, PL_KEY_L0_TRANSPOSE));
+    bool swaps = rank >= 2 && (pl_op_has_trait(op, PL_TRANSPOSES) ||
+                               pl_attrs_flag(op->attrs, PL_KEY_L0_TRANSPOSE));
     for (int axis = 0; axis < rank; axis++) {
         int source = swaps && axis >= rank - 2 ? 2 * rank - 3 - axis : axis;
         const pl_sym *extent = valid_extent(op->inputs[0], source);
-        const pl_sym *start = placed ? pl_sym_sub(offset->at[source], base->at[source]) : pl_sym_int(0);
+        const pl_sym *start =
+            placed ? pl_sym_sub(offset->at[source], base->at[source]) : pl_sym_int(0);
         if (extent != pl_sym_int(-1))
             valid[axis] = pl_sym_window(extent, start, shape->at[axis]);
     }
 }
 
 /* On each axis, the first of the inputs that has the result's extent decides. */
-static void follow_like_axes(const pl_op *op, int inputs, const pl_ints *shape, int axes, const pl_sym **valid)
+static void follow_like_axes(const pl_op *op, int inputs, const pl_ints *shape, int axes,
+                             const pl_sym **valid)
 {
     for (int i = inputs - 1; i >= 0; i--) {
         const pl_tensor *input = op->inputs[i];
@@ -47,7 +50,8 @@ static void follow_map(const pl_op *op, const pl_ints *shape, const pl_sym **val
     for (int i = 0; i < op->input_count; i++) {
         const pl_tensor *input = op->inputs[i];
         for (int axis = 0; axis < shape->count && has_rank(input, shape->count); axis++)
-            if (input->shape->at[axis] == shape->at[axis] && valid[axis] == pl_sym_int(shape->at[axis]))
+            if (input->shape->at[axis] == shape->at[axis] &&
+                valid[axis] == pl_sym_int(shape->at[axis]))
                 valid[axis] = valid_extent(input, axis);
     }
 }
@@ -58,10 +62,12 @@ static void follow_matmul(const pl_op *op, const pl_ints *shape, const pl_sym **
     if (rank < 2 || op->input_count < 2)
         return;
     follow_like_axes(op, 2, shape, rank - 2, valid);
-    valid[rank - 2] = valid_extent(op->inputs[0], rank - 2 + pl_attrs_flag(op->attrs, PL_KEY_TRANS_A));
+    valid[rank - 2] =
+        valid_extent(op->inputs[0], rank - 2 + pl_attrs_flag(op->attrs, PL_KEY_TRANS_A));
     int right = op->inputs[1]->shape->count;
     if (right >= 2 && has_rank(op->inputs[1], right))
-        valid[rank - 1] = valid_extent(op->inputs[1], right - 1 - pl_attrs_flag(op->attrs, PL_KEY_TRANS_B));
+        valid[rank - 1] =
+            valid_extent(op->inputs[1], right - 1 - pl_attrs_flag(op->attrs, PL_KEY_TRANS_B));
 }
 
 static const pl_syms *stated(const pl_op *op, const pl_tensor *result)
@@ -92,7 +98,8 @@ const pl_syms *pl_op_infer_valid(const pl_op *op, int result)
 
     const pl_sym *valid[PL_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        valid[axis] = has_rank(tensor, rank) ? valid_extent(tensor, axis) : pl_sym_int(shape->at[axis]);
+        valid[axis] =
+            has_rank(tensor, rank) ? valid_extent(tensor, axis) : pl_sym_int(shape->at[axis]);
     switch (pl_op_info_of(op)->family) {
     case PL_FAMILY_READ:
         follow_read(op, shape, valid);

@@ -20,10 +20,12 @@ void pl_test_expect(pl_status found, pl_status wanted, const char *part, const c
     pl_test_expect_part(pl_test_error.message, part, true, file, line);
 }
 
-void pl_test_expect_part(const char *text, const char *part, bool wanted, const char *file, int line)
+void pl_test_expect_part(const char *text, const char *part, bool wanted, const char *file,
+                         int line)
 {
     if (!text || (strstr(text, part) != NULL) != wanted) {
-        fprintf(stderr, "\"%s\" is %s:\n%.6000s\n", part, wanted ? "not in" : "in", text ? text : "NULL");
+        fprintf(stderr, "\"%s\" is %s:\n%.6000s\n", part, wanted ? "not in" : "in",
+                text ? text : "NULL");
         _fail(file, line);
     }
 }
@@ -90,14 +92,17 @@ pl_test_outcome pl_test_run_program(const char *const *arguments)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, scratch);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err, O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
     /* A sanitizer's report must not pass for exit status 1, which means a fault was found. */
     setenv("ASAN_OPTIONS", "exitcode=99", 0);
     setenv("UBSAN_OPTIONS", "exitcode=99", 0);
     pid_t child;
     int status = 0;
-    assert_int_equal(posix_spawn(&child, PL_PROGRAM, &actions, NULL, (char **)words.at, environ), 0);
+    assert_int_equal(posix_spawn(&child, PL_PROGRAM, &actions, NULL, (char **)words.at, environ),
+                     0);
     assert_int_equal(waitpid(child, &status, 0), child);
     posix_spawn_file_actions_destroy(&actions);
     PL_VEC_FREE(&words);
@@ -108,7 +113,8 @@ pl_test_outcome pl_test_run_program(const char *const *arguments)
 void pl_test_expect_exit(pl_test_outcome outcome, int wanted, const char *file, int line)
 {
     if (outcome.status != wanted) {
-        fprintf(stderr, "exit status %d, not %d\n%.6000s%.6000s", outcome.status, wanted, outcome.out, outcome.err);
+        fprintf(stderr, "exit status %d, not %d\n%.6000s%.6000s", outcome.status, wanted,
+                outcome.out, outcome.err);
         _fail(file, line);
     }
 }

@@ -20,7 +20,8 @@ extern pl_error pl_test_error;
 #define pl_assert_fails(call, status, part) pl_test_expect(call, status, part, __FILE__, __LINE__)
 #define pl_assert_contains(text, part) pl_test_expect_part(text, part, true, __FILE__, __LINE__)
 #define pl_assert_lacks(text, part) pl_test_expect_part(text, part, false, __FILE__, __LINE__)
-void pl_test_expect(pl_status found, pl_status wanted, const char *part, const char *file, int line);
+void pl_test_expect(pl_status found, pl_status wanted, const char *part, const char *file,
+                    int line);
 void pl_test_expect_part(const char *text, const char *part, bool wanted, const char *file,
                          int line);
 

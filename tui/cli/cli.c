@@ -17,7 +17,8 @@ static const pl_command *const commands[] = {
 #undef PL_COMMAND
     NULL};
 
-static const int exit_statuses[] = {[PL_OK] = 0, [PL_FAULT] = 1, [PL_BAD_INPUT] = 2, [PL_UNDECIDED] = 125};
+static const int exit_statuses[] = {
+    [PL_OK] = 0, [PL_FAULT] = 1, [PL_BAD_INPUT] = 2, [PL_UNDECIDED] = 125};
 
 static void print_overview(void)
 {
@@ -25,10 +26,11 @@ static void print_overview(void)
              "usage: passloupe COMMAND ...\n\n");
     for (const pl_command *const *command = commands; *command; command++)
         pl_print("  %-9s %s\n", (*command)->name, (*command)->summary);
-    pl_print("\nDUMP is a dump folder, ours or PyPTO's. GRAPH is a snapshot file, an .onnx file,\n"
-             "DUMP:Pass (after that pass) or DUMP:Pass^ (before it).\n"
-             "Exit status: 0 fine, 1 a fault or a difference, 2 bad usage or input, 125 undecided.\n"
-             "`passloupe COMMAND --help` gives the flags and an example.\n");
+    pl_print(
+        "\nDUMP is a dump folder, ours or PyPTO's. GRAPH is a snapshot file, an .onnx file,\n"
+        "DUMP:Pass (after that pass) or DUMP:Pass^ (before it).\n"
+        "Exit status: 0 fine, 1 a fault or a difference, 2 bad usage or input, 125 undecided.\n"
+        "`passloupe COMMAND --help` gives the flags and an example.\n");
 }
 
 static void print_help(const pl_command *command)
@@ -36,11 +38,14 @@ static void print_help(const pl_command *command)
     pl_print("usage: passloupe %s %s\n\n%s\n", command->name, command->operands, command->summary);
     for (int group = 0; group < PL_MAX_FLAG_GROUPS; group++) {
         for (const pl_flag *flag = command->flags[group]; flag && flag->name; flag++) {
-            const char *spelling = pl_intern_format("%s %s", flag->name, flag->value ? flag->value : "");
-            pl_print("%s  %-24s %s\n", flag == command->flags[group] ? "\n" : "", spelling, flag->help);
+            const char *spelling =
+                pl_intern_format("%s %s", flag->name, flag->value ? flag->value : "");
+            pl_print("%s  %-24s %s\n", flag == command->flags[group] ? "\n" : "", spelling,
+                     flag->help);
         }
     }
-    pl_print("\nexample: %s%s\n", pl_starts_with(command->example, "passloupe") ? "" : "passloupe ", command->example);
+    pl_print("\nexample: %s%s\n", pl_starts_with(command->example, "passloupe") ? "" : "passloupe ",
+             command->example);
 }
 
 static pl_status find_command(const char *name, const pl_command **found, pl_error *err)

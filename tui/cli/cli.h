@@ -33,8 +33,14 @@ typedef struct pl_command {
 } pl_command;
 
 /* Flags that many commands take, with the same help everywhere. */
-#define PL_FLAG_JSON {"--json", NULL, "print one JSON object instead of text"}
-#define PL_FLAG_FUNCTION {"--function", "F", "the function whose name contains F"}
+#define PL_FLAG_JSON                                                                               \
+    {                                                                                              \
+        "--json", NULL, "print one JSON object instead of text"                                    \
+    }
+#define PL_FLAG_FUNCTION                                                                           \
+    {                                                                                              \
+        "--function", "F", "the function whose name contains F"                                    \
+    }
 
 /* Runs one command line, and gives its exit status. */
 int pl_cli_main(int argc, char **argv);

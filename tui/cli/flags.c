@@ -6,7 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
-static pl_status find_flag(const pl_command *command, const char *name, const pl_flag **found, pl_error *err)
+static pl_status find_flag(const pl_command *command, const char *name, const pl_flag **found,
+                           pl_error *err)
 {
     pl_names known = {0};
     *found = NULL;
@@ -17,16 +18,20 @@ static pl_status find_flag(const pl_command *command, const char *name, const pl
                 *found = flag;
         }
     }
-    const char *closest = *found || strlen(name) < 4 ? NULL : pl_closest_word(name, known.at, known.count);
+    const char *closest =
+        *found || strlen(name) < 4 ? NULL : pl_closest_word(name, known.at, known.count);
     PL_VEC_FREE(&known);
     if (*found)
         return PL_OK;
     if (closest)
-        return pl_fail(err, PL_BAD_INPUT, "%s has no flag %s; did you mean %s?", command->name, name, closest);
-    return pl_fail(err, PL_BAD_INPUT, "%s has no flag %s; `passloupe %s --help` lists them", command->name, name, command->name);
+        return pl_fail(err, PL_BAD_INPUT, "%s has no flag %s; did you mean %s?", command->name,
+                       name, closest);
+    return pl_fail(err, PL_BAD_INPUT, "%s has no flag %s; `passloupe %s --help` lists them",
+                   command->name, name, command->name);
 }
 
-static pl_status parse_flag(const pl_command *command, pl_arguments *arguments, int *at, pl_error *err)
+static pl_status parse_flag(const pl_command *command, pl_arguments *arguments, int *at,
+                            pl_error *err)
 {
     const char *word = arguments->argv[*at];
     size_t length = strcspn(word, "=");
@@ -38,7 +43,8 @@ static pl_status parse_flag(const pl_command *command, pl_arguments *arguments, 
     if (!value && flag->value && *at + 1 < arguments->argc)
         value = arguments->argv[++*at];
     if (flag->value && !value)
-        return pl_fail(err, PL_BAD_INPUT, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
+        return pl_fail(err, PL_BAD_INPUT, "%s needs a value: %s %s", flag->name, flag->name,
+                       flag->value);
     PL_PUSH(&arguments->flags, flag->name);
     PL_PUSH(&arguments->values, value);
     return PL_OK;
@@ -59,7 +65,8 @@ pl_status pl_arguments_parse(const pl_command *command, pl_arguments *arguments,
     int count = (int)arguments->operands.count;
     if (count < command->fewest_operands || count > command->most_operands)
         return pl_fail(err, PL_BAD_INPUT, "too %s operands; usage: passloupe %s %s",
-                       count < command->fewest_operands ? "few" : "many", command->name, command->operands);
+                       count < command->fewest_operands ? "few" : "many", command->name,
+                       command->operands);
     return PL_OK;
 }
 
@@ -98,7 +105,8 @@ pl_status pl_flag_real(const pl_arguments *arguments, const char *name, double l
     char *end;
     *value = strtod(text, &end);
     if (end == text || *end || !(*value >= low && *value <= high))
-        return pl_fail(err, PL_BAD_INPUT, "%s takes a number from %g to %g, not \"%s\"", name, low, high, text);
+        return pl_fail(err, PL_BAD_INPUT, "%s takes a number from %g to %g, not \"%s\"", name, low,
+                       high, text);
     return PL_OK;
 }
 

@@ -1,4 +1,5 @@
-/* All that commands print passes through here, so that names from a dump cannot drive the terminal. */
+/* All that commands print passes through here, so that names from a dump cannot drive the terminal.
+ */
 #include "cli/cli.h"
 
 #include "base/clock.h"
@@ -83,7 +84,8 @@ void pl_progress(void *context, const char *what, int64_t done, int64_t total)
         pl_text line = {0};
         pl_text_add_printable(&line, what);
         /* Wrapping is switched off, since only the last row could be erased. */
-        fprintf(stderr, "\r\033[K\033[?7l[%lld/%lld] %s\033[?7h", (long long)done, (long long)total, line.chars);
+        fprintf(stderr, "\r\033[K\033[?7l[%lld/%lld] %s\033[?7h", (long long)done, (long long)total,
+                line.chars);
         pl_text_release(&line);
         progress.shown = true;
         progress.time = now;
