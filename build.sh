@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# ./build.sh        builds an optimised build/passloupe
+# ./build.sh demo   builds, compiles a sample model, and bisects a faulty sample dump
+# ./build.sh test   builds and runs the tests; PASSLOUPE_CORPUS may name a folder of real inputs
+# Further arguments go to CMake, such as -DPASSLOUPE_WERROR=ON.
+set -euo pipefail
+cd "$(dirname "$0")"
+# shellcheck source=scripts/packages.sh
+source scripts/packages.sh
+
+# configure FOLDER [CMAKE OPTIONS]
+configure() {
+    cmake -S . -B "$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+}
+
+build() {
+    install_packages "${build_packages[@]}"
+    configure build "$@"
+    cmake --build build --target passloupe
+}
+
+# Unit tests run under ASan and UBSan. The corpus is gigabytes, so it gets the optimised build.
+run_tests() {
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    local corpus=${PASSLOUPE_CORPUS:-../shared/data}
+    if [[ -d $corpus ]]; then
+        corpus=$(realpath "$corpus")
+    elif [[ -v PASSLOUPE_CORPUS ]]; then
+        echo "build.sh: PASSLOUPE_CORPUS is $corpus, which is not a folder" >&2
+        exit 2
+    else
+        corpus=
+    fi
+    configure build -DPASSLOUPE_TESTS=ON -DPASSLOUPE_CORPUS="$corpus" "$@"
+    configure build/sanitize -DPASSLOUPE_TESTS=ON -DPASSLOUPE_SANITIZE=ON \
+        -DCMAKE_BUILD_TYPE=Debug "$@"
+    cmake --build build/sanitize --target unit_tests
+    cmake --build build --target corpus_tests
+    (cd build/sanitize && ctest --parallel "$(nproc)" --output-on-failure --label-exclude corpus)
+    (cd build && ctest --parallel "$(nproc)" --output-on-failure --label-regex corpus)
+}
+
+case ${1:-} in
+'' | -D*) build "$@" ;;
+demo) build "${@:2}" && scripts/demo.sh ;;
+test) run_tests "${@:2}" ;;
+*)
+    sed -n '2,5s/^# //p' build.sh >&2
+    exit 2
+    ;;
+esac
