@@ -71,7 +71,8 @@ typedef struct pl_run {
         pl_site reader, overwriter;
         const pl_tensor *tensor;
     } unwritten;
-    /* Ideal mode met bytes read as another type, so its values are only as exact as device mode's. */
+    /* Ideal mode met bytes read as another type, so its values are only as exact as device mode's.
+     */
     bool reinterpreted;
 } pl_run;
 
