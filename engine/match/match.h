@@ -55,7 +55,7 @@ typedef struct pl_match_counts {
 
 typedef struct pl_match {
     const pl_graph *graph[2];
-    pl_match_mode mode; /* never PL_MATCH_CLOSEST */
+    pl_match_mode mode;  /* never PL_MATCH_CLOSEST */
     pl_match_op *ops[2]; /* part by part */
     size_t op_count[2];
     pl_match_part *parts[2]; /* as pl_graph_part orders them */
@@ -87,7 +87,8 @@ void pl_match_neighbours(const pl_match_op *entry, bool consumers, pl_match_ops 
 
 /* Appends the changes between an op of either side and its twin, real ones first. */
 void pl_match_changes(const pl_match *match, const pl_match_op *entry, pl_change_list *changes);
-/* Appends what an op came from, or what it became: its twin, then the other side of its rewrites. */
+/* Appends what an op came from, or what it became: its twin, then the other side of its rewrites.
+ */
 void pl_match_relatives(const pl_match *match, const pl_match_op *entry, pl_match_ops *relatives);
 
 #endif

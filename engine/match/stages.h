@@ -1,0 +1,49 @@
+/* The steps of a match, in the order in which pl_match_new takes them. Private to this folder. */
+#ifndef PL_MATCH_STAGES_H
+#define PL_MATCH_STAGES_H
+
+#include "match/match.h"
+
+static inline void pl_match_pair(pl_match_op *before, pl_match_op *after)
+{
+    before->twin = after;
+    after->twin = before;
+}
+
+static inline size_t pl_match_index(const pl_match *match, const pl_match_op *entry)
+{
+    return (size_t)(entry - match->ops[entry->part->side]);
+}
+
+/* Whether the After side is the Before side cut into a ROOT and leaves. */
+static inline bool pl_match_outlines(const pl_match *match)
+{
+    return match->graph[PL_AFTER]->root && !match->graph[PL_BEFORE]->root;
+}
+
+/* The part that a CALL runs, or NULL. */
+pl_match_part *pl_match_callee(const pl_match *match, const pl_match_op *call);
+/* Makes twins of the leaves that twin CALLs run, where both are still free. */
+void pl_match_pair_callees(pl_match *match);
+/* Appends a part's ops with producers first; false, and in list order, if it has a cycle. */
+bool pl_match_order(const pl_match_part *part, pl_match_ops *order);
+
+/* The incasts and outcasts that two functions share: by name, or by position where they have none.
+ */
+typedef struct pl_port_pair {
+    const pl_tensor *tensor[2];
+} pl_port_pair;
+typedef PL_VEC(pl_port_pair) pl_port_pairs;
+/* Appends to `pairs`, and describes the rest in `changes`. Either may be NULL. */
+void pl_match_ports(const pl_function *before, const pl_function *after, pl_port_pairs *pairs,
+                    pl_change_list *changes);
+
+/* One of these two sets the twins of parts and ops. */
+void pl_match_by_magic(pl_match *match);
+void pl_match_by_structure(pl_match *match);
+/* Sets `changes` and `moved` on every pair. */
+void pl_match_compare_twins(pl_match *match);
+/* Fills `rewrites`. */
+void pl_match_find_rewrites(pl_match *match);
+
+#endif
