@@ -34,7 +34,7 @@ typedef struct pl_suspect {
     bool in_root;
     int leaf;            /* the program id of its leaf, or -1 */
     int64_t call;        /* the CALL under which it ran, or PL_NO_MAGIC */
-    bool deleted;        /* it exists only before the pass */
+    bool added, deleted; /* it exists only after the pass, or only before it */
     const char *role;    /* a label such as "first wrong op", or NULL */
     const char *changes; /* what the pass changed in it, as "- old\n+ new\n" lines, or NULL */
 } pl_suspect;
@@ -47,7 +47,9 @@ typedef struct pl_finding {
     const char *function; /* or NULL */
     const char *pass;     /* NULL for a graph on its own, and before the first pass */
     int pass_index;       /* -1 if it has no number */
-    const char *after;    /* if passes were not dumped: the culprit lies after this, up to `pass` */
+    /* Where one pass cannot be singled out, the culprit comes after the first of these and before
+     * the second, or is `pass`. Either may be NULL. */
+    const char *after, *before;
     const char *healed_by; /* the later pass from which the fault no longer shows, or NULL */
     int suspect_count;
     pl_suspect suspects[PL_MAX_SUSPECTS]; /* the likeliest first */
@@ -64,13 +66,14 @@ typedef struct pl_findings {
 /* The pointer holds until the list grows again. */
 pl_finding *pl_finding_add(pl_finding_list *list, const char *kind, const char *format, ...)
     PL_PRINTF(3, 4);
-/* Names an op of `function`. Gives NULL, and does nothing, for a NULL op or a full finding. */
+/* Names an op of `function`. Gives NULL, and does nothing, if the finding is full or it or the
+ * op is NULL. */
 pl_suspect *pl_finding_blame(pl_finding *finding, const pl_function *function, const pl_op *op,
                              const char *role);
 /* The op as --op takes it: "10003", "root:10003" or "leaf2:10003". Interned. */
 const char *pl_suspect_reference(const pl_suspect *suspect);
 
-/* Gives this pass and function to every entry that lacks them. Either may be NULL. */
+/* Gives this pass and function to every entry that has neither yet. Either may be NULL. */
 void pl_findings_place(pl_findings *findings, const char *pass, int pass_index,
                        const char *function);
 void pl_findings_append(pl_findings *findings, const pl_findings *more);

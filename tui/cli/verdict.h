@@ -14,5 +14,7 @@ struct cJSON *pl_verdict_json(const pl_findings *findings);
  * prints nothing if there are none. With a `dump` folder, which may be NULL, the first fault ends
  * with the command that shows it. */
 void pl_verdict_print(const pl_findings *findings, const char *dump);
+/* The same for a dump of several functions, where that command must name one. */
+void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has_many_functions);
 
 #endif

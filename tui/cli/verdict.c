@@ -1,0 +1,237 @@
+#include "cli/verdict.h"
+
+#include "cli/cli.h"
+
+#include <cJSON.h>
+
+/* One mistake in a pass often trips a rule in every tile. */
+enum { FAULTS_SHOWN_PER_PASS = 3 };
+
+static void add_text(cJSON *object, const char *key, const char *text)
+{
+    if (text)
+        cJSON_AddStringToObject(object, key, text);
+    else
+        cJSON_AddNullToObject(object, key);
+}
+
+static void add_text_if_set(cJSON *object, const char *key, const char *text)
+{
+    if (text)
+        cJSON_AddStringToObject(object, key, text);
+}
+
+static void add_suspect(cJSON *entry, const pl_suspect *suspect)
+{
+    cJSON_AddNumberToObject(entry, "op", (double)suspect->op);
+    add_text(entry, "opcode", suspect->opcode);
+    if (suspect->leaf >= 0)
+        cJSON_AddNumberToObject(entry, "leaf", suspect->leaf);
+    if (suspect->call != PL_NO_MAGIC)
+        cJSON_AddNumberToObject(entry, "call", (double)suspect->call);
+    add_text(entry, "origin", suspect->origin);
+    add_text_if_set(entry, "role", suspect->role);
+    if (suspect->deleted)
+        cJSON_AddTrueToObject(entry, "deleted");
+    add_text_if_set(entry, "changes", suspect->changes);
+}
+
+static cJSON *entry_of(const pl_finding *finding, const pl_suspect *suspect)
+{
+    cJSON *entry = cJSON_CreateObject();
+    add_text(entry, "kind", finding->kind);
+    add_text(entry, "pass", finding->pass);
+    add_text_if_set(entry, "after", finding->after);
+    add_text_if_set(entry, "before", finding->before);
+    add_text(entry, "function", finding->function);
+    if (suspect) {
+        add_suspect(entry, suspect);
+    } else {
+        add_text(entry, "op", NULL);
+        add_text(entry, "opcode", NULL);
+        add_text(entry, "origin", NULL);
+    }
+    add_text(entry, "message", finding->message);
+    add_text_if_set(entry, "healed_by", finding->healed_by);
+    return entry;
+}
+
+static void add_list(cJSON *object, const char *key, const pl_finding_list *list)
+{
+    cJSON *entries = cJSON_AddArrayToObject(object, key);
+    for (size_t i = 0; i < list->count; i++) {
+        const pl_finding *finding = &list->at[i];
+        if (!finding->suspect_count)
+            cJSON_AddItemToArray(entries, entry_of(finding, NULL));
+        for (int k = 0; k < finding->suspect_count; k++)
+            cJSON_AddItemToArray(entries, entry_of(finding, &finding->suspects[k]));
+    }
+}
+
+cJSON *pl_verdict_json(const pl_findings *findings)
+{
+    cJSON *object = cJSON_CreateObject();
+    add_text(object, "verdict", pl_verdict_name(pl_findings_verdict(findings)));
+    add_list(object, "findings", &findings->faults);
+    add_list(object, "warnings", &findings->warnings);
+    add_list(object, "undecided", &findings->undecided);
+    return object;
+}
+
+/* Prints the text as one line, whatever the names in it hold, and empties it. */
+static void print_line(pl_text *line)
+{
+    pl_text safe = {0};
+    pl_text_add_printable(&safe, pl_text_string(line));
+    pl_print("%s\n", pl_text_string(&safe));
+    pl_text_release(&safe);
+    pl_text_release(line);
+}
+
+static void add_pass(pl_text *line, const pl_finding *finding)
+{
+    if (finding->pass_index >= 0)
+        pl_text_printf(line, "%d ", finding->pass_index);
+    pl_text_add(line, finding->pass);
+}
+
+static void print_heading(const pl_finding *fault, bool is_first, bool in_dump)
+{
+    pl_text line = {0};
+    if (fault->pass || fault->before)
+        pl_text_add(&line, is_first ? "first bad pass: " : "bad pass: ");
+    else
+        pl_text_add(&line, in_dump ? "wrong before any pass" : "fault");
+    if (fault->after)
+        pl_text_printf(&line, "one after %s and %s ", fault->after,
+                       fault->pass ? "up to" : "before");
+    else if (fault->before)
+        pl_text_add(&line, "one before ");
+    if (fault->pass)
+        add_pass(&line, fault);
+    else if (fault->before)
+        pl_text_printf(&line, "%s (not dumped)", fault->before);
+    if (fault->function)
+        pl_text_printf(&line, "   function %s", fault->function);
+    print_line(&line);
+}
+
+static void print_suspect(const pl_suspect *suspect)
+{
+    pl_text line = {0};
+    pl_text_printf(&line, "  %s: !%lld %s", suspect->role ? suspect->role : "op",
+                   (long long)suspect->op, suspect->opcode);
+    if (suspect->leaf >= 0)
+        pl_text_printf(&line, " in leaf %d", suspect->leaf);
+    else if (suspect->in_root)
+        pl_text_add(&line, " in the ROOT");
+    if (suspect->call != PL_NO_MAGIC)
+        pl_text_printf(&line, ", called by !%lld", (long long)suspect->call);
+    if (suspect->added)
+        pl_text_add(&line, " (new)");
+    if (suspect->origin)
+        pl_text_printf(&line, "   from %s", suspect->origin);
+    print_line(&line);
+    for (const char *change = suspect->changes; change && *change;) {
+        const size_t length = strcspn(change, "\n");
+        pl_print("    %.*s\n", (int)length, change);
+        change += length + (change[length] == '\n');
+    }
+}
+
+static void print_next_command(const pl_finding *fault, const char *dump, bool names_function)
+{
+    pl_text line = {0};
+    const bool died = !strcmp(fault->kind, PL_KIND_DIED);
+    pl_text_add(&line, died ? "  next: passloupe show " : "  next: passloupe diff ");
+    if (died) {
+        pl_text_add_shell_word(&line, pl_intern_format("%s:%s^", dump, fault->pass));
+    } else {
+        pl_text_add_shell_word(&line, dump);
+        pl_text_add(&line, " --pass ");
+        pl_text_add_shell_word(&line, fault->pass);
+    }
+    if (names_function && fault->function) {
+        pl_text_add(&line, " --function ");
+        pl_text_add_shell_word(&line, fault->function);
+    }
+    if (fault->suspect_count)
+        pl_text_printf(&line, " --op %s -o fault.svg", pl_suspect_reference(&fault->suspects[0]));
+    print_line(&line);
+}
+
+static bool same_place(const pl_finding *a, const pl_finding *b)
+{
+    return a->pass == b->pass && a->before == b->before && a->function == b->function;
+}
+
+/* Prints the faults of one pass, which start at `first`, and gives their number. */
+static size_t print_pass(const pl_finding_list *faults, size_t first)
+{
+    size_t count = 0, hidden = 0, of_this_kind = 0;
+    pl_text line = {0};
+    for (; first + count < faults->count; count++) {
+        const pl_finding *fault = &faults->at[first + count];
+        if (!same_place(&faults->at[first], fault))
+            break;
+        of_this_kind = count && fault[-1].kind == fault->kind ? of_this_kind + 1 : 1;
+        if (of_this_kind > FAULTS_SHOWN_PER_PASS) {
+            hidden++;
+            continue;
+        }
+        pl_text_printf(&line, "  %s", fault->message);
+        print_line(&line);
+        for (int k = 0; k < fault->suspect_count; k++)
+            print_suspect(&fault->suspects[k]);
+    }
+    if (hidden)
+        pl_print("  and %zu more like these, which --json lists\n", hidden);
+    if (faults->at[first].healed_by) {
+        pl_text_printf(&line, "  from %s on, the fault no longer shows",
+                       faults->at[first].healed_by);
+        print_line(&line);
+    }
+    return count;
+}
+
+/* A run of passes with one reason takes one line. */
+static void print_notes(const char *label, const pl_finding_list *notes)
+{
+    for (size_t first = 0, last = 0; first < notes->count; first = ++last) {
+        const pl_finding *note = &notes->at[first];
+        while (last + 1 < notes->count && notes->at[last + 1].message == note->message &&
+               notes->at[last + 1].function == note->function)
+            last++;
+        pl_text line = {0};
+        pl_text_printf(&line, "%s: ", label);
+        if (note->pass)
+            add_pass(&line, note);
+        if (notes->at[last].pass && notes->at[last].pass != note->pass) {
+            pl_text_add(&line, note->pass ? " to " : "up to ");
+            add_pass(&line, &notes->at[last]);
+        }
+        pl_text_printf(&line, "%s%s", notes->at[last].pass ? ": " : "", note->message);
+        print_line(&line);
+    }
+}
+
+void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has_many_functions)
+{
+    const pl_finding_list *faults = &findings->faults;
+    bool named_a_pass = false;
+    for (size_t first = 0; first < faults->count;) {
+        const pl_finding *fault = &faults->at[first];
+        print_heading(fault, !named_a_pass, dump != NULL);
+        first += print_pass(faults, first);
+        if (dump && fault->pass && !fault->after && !named_a_pass)
+            print_next_command(fault, dump, has_many_functions);
+        named_a_pass |= fault->pass || fault->before;
+    }
+    print_notes("warning", &findings->warnings);
+    print_notes("undecided", &findings->undecided);
+}
+
+void pl_verdict_print(const pl_findings *findings, const char *dump)
+{
+    pl_verdict_print_in(findings, dump, false);
+}
