@@ -22,8 +22,8 @@ void pl_verifier_free(pl_verifier *verifier);
 /* Takes over `snapshot`, which nobody may edit afterwards: a compiler hands in a clone. The first
  * one is the graph before any pass, with a NULL `pass`. Appends findings that lack their pass and
  * function (see pl_findings_place), and returns the verdict on this pass alone, never PL_BAD_INPUT.
- * A fault is reported once: a pass that merely keeps it is PL_OK, and one that alters values that
- * were already wrong is PL_UNDECIDED. */
+ * A pass that changes nothing is PL_OK. A fault is reported once: a pass that merely keeps it is
+ * PL_OK, and one that alters values that were already wrong is PL_UNDECIDED. */
 pl_status pl_verifier_judge(pl_verifier *verifier, pl_graph *snapshot, const char *pass,
                             pl_findings *findings);
 
