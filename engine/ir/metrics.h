@@ -22,7 +22,8 @@ typedef struct pl_metrics {
 } pl_metrics;
 
 /* Counts and maxima cover the entry and each distinct leaf, depth and width the entry. Copies,
- * spills and cycles count a leaf once for each call. A broken graph is measured as far as it goes. */
+ * spills and cycles count a leaf once for each call. A broken graph is measured as far as it goes.
+ */
 pl_metrics pl_graph_measure(const pl_graph *graph);
 
 #endif

@@ -3,6 +3,14 @@
 #define PL_DFX_EDIT_H
 
 #include "dfx/pass.h"
+#include "ops/build.h"
+
+/* Shows the visitor each op, producers first. It may add and remove any op; new ones are not shown.
+ */
+typedef pl_status pl_op_visitor(pl_pass_context *cx, pl_function *function, pl_op *op,
+                                void *context);
+pl_status pl_visit_ops(pl_pass_context *cx, pl_function *function, pl_op_visitor *visit,
+                       void *context);
 
 /* Whether the op only gives its outputs values: its meaning is known, it works on no buffer in
  * place, no token orders it, and no expression reads what it moves. */
@@ -14,6 +22,8 @@ bool pl_tensor_is_stable(pl_pass_context *cx, const pl_tensor *tensor);
 /* The one pure op that computes all of a stable tensor from stable inputs, or NULL. A rewrite may
  * look through such an op. An ASSEMBLE or another partial write never qualifies. */
 pl_op *pl_tensor_definition(pl_pass_context *cx, const pl_tensor *tensor);
+/* The value of a tensor that a CONSTANT defines, or NULL. */
+pl_constant *pl_tensor_constant(pl_pass_context *cx, const pl_tensor *tensor);
 /* Whether exactly one operand of one op reads the tensor, and it is no outcast. */
 bool pl_tensor_is_private(const pl_tensor *tensor);
 /* Whether the shape is static and all of it is valid. */
@@ -26,6 +36,11 @@ bool pl_can_forward(pl_pass_context *cx, const pl_op *op, const pl_tensor *value
  * the same type and shape. An outcast keeps its tensor: the op that defines `value` writes it
  * instead, or else a REGISTER_COPY does. Producers left dead go too. Call it inside a rewrite. */
 void pl_replace_result(pl_pass_context *cx, pl_function *function, pl_op *op, pl_tensor *value);
+/* Removes `op`, and builds one that writes its first result instead. Producers left dead go too. */
+pl_status pl_replace_op(pl_pass_context *cx, pl_function *function, pl_op *op, pl_op_spec spec);
+/* Has the op read another tensor, and removes the producers that this leaves dead. */
+void pl_replace_input(pl_pass_context *cx, pl_function *function, pl_op *op, int index,
+                      pl_tensor *value);
 
 /* Whether the op is pure and nothing can see what it writes. */
 bool pl_op_is_dead(const pl_op *op);

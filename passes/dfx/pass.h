@@ -7,8 +7,8 @@
 
 /* What the user can tune. The platform is the graph's. */
 typedef struct pl_tuning {
-    pl_dtype precision;    /* what fp32 is narrowed to; PL_FP32 leaves it */
-    const char *keep_fp32; /* comma-separated origins that stay wide, or NULL */
+    pl_dtype precision;              /* what fp32 is narrowed to; PL_FP32 leaves it */
+    const char *keep_fp32;           /* comma-separated origins that stay wide, or NULL */
     int64_t tile_rows, tile_columns; /* 0: as large as the buffers allow */
 } pl_tuning;
 
@@ -52,8 +52,8 @@ typedef struct pl_pass {
 } pl_pass;
 
 /* Asks to make an optional rewrite, once all its conditions are tested. If it returns false, leave
- * the graph alone. Otherwise, until the next rewrite begins, new ops go before `anchor` and take its
- * source, with it as their parent. */
+ * the graph alone. Otherwise, until the next rewrite begins, new ops go before `anchor` and take
+ * its source, with it as their parent. */
 bool pl_rewrite_begin(pl_pass_context *cx, pl_function *function, const char *rule, pl_op *anchor);
 /* The same for a lowering that cannot be skipped. `anchor` may be NULL. */
 void pl_rewrite_require(pl_pass_context *cx, pl_function *function, const char *rule,

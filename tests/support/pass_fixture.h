@@ -26,15 +26,16 @@ int pl_fixture_teardown(void **state);
 void pl_test_load(pl_fixture *fx, const char *text);
 void pl_test_adopt(pl_fixture *fx, pl_graph *graph);
 
-/* `passes` is comma-separated. An item "A..B" is that stretch of the pipeline, and either end may be
- * left out, so ".." is all of it. Properties that the passes need and none of them establishes are
- * taken to hold. A failed check or a changed value is PL_FAULT, with "pass: rule: message" in
+/* `passes` is comma-separated. An item "A..B" is that stretch of the pipeline, and either end may
+ * be left out, so ".." is all of it. Properties that the passes need and none of them establishes
+ * are taken to hold. A failed check or a changed value is PL_FAULT, with "pass: rule: message" in
  * pl_test_error; values that could not be compared are PL_UNDECIDED. */
 pl_status pl_test_try(pl_fixture *fx, const char *passes);
 /* The same for one pass that need not be in the pipeline. */
 pl_status pl_test_try_pass(pl_fixture *fx, const pl_pass *pass);
 /* Loads the text and runs the passes, which must succeed. */
-#define pl_test_run(fx, passes, text) (pl_test_load(fx, text), pl_assert_ok(pl_test_try(fx, passes)))
+#define pl_test_run(fx, passes, text)                                                              \
+    (pl_test_load(fx, text), pl_assert_ok(pl_test_try(fx, passes)))
 
 /* Runs one check on fx->graph. Gives "" or a line "rule: message" for each failure. */
 const char *pl_test_check(const pl_fixture *fx, pl_pass_check *check);

@@ -1,0 +1,274 @@
+#include "cli/compile_flags.h"
+
+#include "cli/inputs.h"
+#include "dfx/config.h"
+#include "graph/operand.h"
+#include "ir/query.h"
+
+#include <strings.h>
+
+const pl_flag pl_compile_flags[] = {
+    {"--config", "FILE", "a JSON configuration, such as PyPTO's tile_fwk_config.json"},
+    {"--passes", "A,B", "run just these passes, in this order"},
+    {"--disable-pass", "P", "skip a pass"},
+    {"--stop-after", "P", "run no pass after this one"},
+    {"--dump", "WHICH", "passes to keep snapshots of: all (default), changed, none, or A,B"},
+    {"--verify", NULL, "execute the graph after each pass and compare it with the one before"},
+    {"--precision", "TYPE", "narrow fp32 tensors to fp16 or bf16"},
+    {"--keep-fp32", "OPS", "origins of the ops that --precision leaves wide, comma-separated"},
+    {"--tile", "M,N", "the tile's rows and columns, instead of the largest that fit"},
+    {0},
+};
+
+static void warn_each(pl_names *lines)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        pl_warn("warning: %s", lines->at[i]);
+    PL_VEC_FREE(lines);
+}
+
+static pl_status choose_passes(const pl_arguments *arguments, pl_plan *plan, pl_error *err)
+{
+    if (!pl_flag_given(arguments, "--passes")) {
+        pl_plan_add_pipeline(plan);
+        return PL_OK;
+    }
+    pl_names names = {0};
+    pl_flag_list(arguments, "--passes", &names);
+    pl_status status = names.count ? pl_plan_add_named(plan, &names, err)
+                                   : pl_fail(err, PL_BAD_INPUT, "it names no pass");
+    PL_VEC_FREE(&names);
+    return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "--passes");
+}
+
+/* Turns on these switches for each pass that the flag names. */
+static pl_status switch_named(const pl_arguments *arguments, const char *flag, unsigned switches,
+                              pl_plan *plan, pl_error *err)
+{
+    pl_names names = {0};
+    pl_flag_list(arguments, flag, &names);
+    pl_status status = PL_OK;
+    for (size_t i = 0, position = 0; status == PL_OK && i < names.count; i++) {
+        status = pl_plan_find(plan, names.at[i], &position, err);
+        if (status == PL_OK)
+            plan->at[position].switches |= switches;
+    }
+    PL_VEC_FREE(&names);
+    return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "%s", flag);
+}
+
+static pl_status apply_dump_flag(const pl_arguments *arguments, unsigned switches,
+                                 pl_compile_options *options, pl_error *err)
+{
+    const char *which = pl_flag_value(arguments, "--dump");
+    if (!which)
+        return PL_OK;
+    options->only_changed = strcasecmp(which, "changed") == 0;
+    bool all = options->only_changed || strcasecmp(which, "all") == 0;
+    pl_plan *plan = &options->plan;
+    for (size_t i = 0; i < plan->count; i++)
+        plan->at[i].switches = (plan->at[i].switches & ~switches) | (all ? switches : 0);
+    if (all || strcasecmp(which, "none") == 0)
+        return PL_OK;
+    return switch_named(arguments, "--dump", switches, plan, err);
+}
+
+static pl_status apply_plan_flags(const pl_arguments *arguments, pl_compile_options *options,
+                                  pl_error *err)
+{
+    pl_plan *plan = &options->plan;
+    PL_TRY(apply_dump_flag(arguments, PL_SNAPSHOTS, options, err));
+    for (size_t i = 0; pl_flag_given(arguments, "--passes") && i < plan->count; i++)
+        plan->at[i].switches &= ~PL_DISABLE_PASS;
+    PL_TRY(switch_named(arguments, "--disable-pass", PL_DISABLE_PASS, plan, err));
+    const char *last = pl_flag_value(arguments, "--stop-after");
+    size_t position = 0;
+    if (last && pl_plan_find(plan, last, &position, err) != PL_OK)
+        return pl_error_prefix(err, PL_BAD_INPUT, "--stop-after");
+    plan->at[position].is_last = last != NULL;
+    return PL_OK;
+}
+
+static bool parse_extent(const char *text, int64_t *extent)
+{
+    return pl_parse_int(text, extent) && *extent >= 1 && *extent <= PL_MAX_TILE_EXTENT;
+}
+
+static pl_status apply_tile_flag(const pl_arguments *arguments, pl_tuning *tuning, pl_error *err)
+{
+    if (!pl_flag_given(arguments, "--tile"))
+        return PL_OK;
+    pl_names extents = {0};
+    pl_flag_list(arguments, "--tile", &extents);
+    bool valid = extents.count == 2 && parse_extent(extents.at[0], &tuning->tile_rows) &&
+                 parse_extent(extents.at[1], &tuning->tile_columns);
+    PL_VEC_FREE(&extents);
+    return valid ? PL_OK
+                 : pl_fail(err, PL_BAD_INPUT,
+                           "--tile takes two positive integers, such as 16,16, not \"%s\"",
+                           pl_flag_value(arguments, "--tile"));
+}
+
+static pl_status apply_tuning_flags(const pl_arguments *arguments, pl_tuning *tuning, pl_error *err)
+{
+    const char *precision = pl_flag_value(arguments, "--precision");
+    if (precision)
+        PL_TRY(pl_precision_named(precision, &tuning->precision, err));
+    if (pl_flag_given(arguments, "--keep-fp32")) {
+        pl_names origins = {0};
+        pl_flag_list(arguments, "--keep-fp32", &origins);
+        tuning->keep_fp32 = pl_origins_join(&origins);
+        PL_VEC_FREE(&origins);
+    }
+    return apply_tile_flag(arguments, tuning, err);
+}
+
+static pl_status configure(const pl_arguments *arguments, pl_compile_job *job, pl_error *err)
+{
+    pl_compile_options *options = &job->options;
+    PL_TRY(choose_passes(arguments, &options->plan, err));
+    /* Health reports go with the snapshots unless the file says otherwise. */
+    PL_TRY(apply_dump_flag(arguments, PL_HEALTH_CHECK, options, err));
+    const char *path = pl_flag_value(arguments, "--config");
+    if (path) {
+        pl_names warnings = {0};
+        pl_status status = pl_config_apply(path, options, &job->graph->platform, &warnings, err);
+        warn_each(&warnings);
+        PL_TRY(status);
+    }
+    options->verify = options->verify || pl_flag_given(arguments, "--verify");
+    PL_TRY(apply_plan_flags(arguments, options, err));
+    return apply_tuning_flags(arguments, &options->tuning, err);
+}
+
+static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inputs,
+                            pl_operand *operand, pl_compile_job *job, pl_error *err)
+{
+    pl_names notes = {0};
+    pl_operand_options how = {pl_flag_value(arguments, "--function"), inputs->folder,
+                              .notes = &notes};
+    for (size_t i = 0; i < inputs->given.symbols.count; i++) {
+        const pl_binding *binding = &inputs->given.symbols.at[i];
+        how.dims = pl_attrs_with(how.dims, pl_attr_int(binding->name, binding->value));
+    }
+    pl_graph *loaded = NULL;
+    pl_status status = pl_operand_load(operand, &how, &loaded, err);
+    warn_each(&notes);
+    PL_TRY(status);
+    job->graph = pl_graph_clone(loaded);
+    pl_graph_free(loaded);
+    if (operand->kind == PL_OPERAND_FILE)
+        pl_operand_find_history(operand);
+    if (operand->series)
+        job->options.function = operand->series->function;
+    return PL_OK;
+}
+
+/* Only the passes in a dump of ours are the passes of the same name in the plan. */
+static pl_status resume(const pl_operand *operand, pl_compile_job *job, pl_error *err)
+{
+    pl_plan *plan = &job->options.plan;
+    size_t position = 0;
+    if (operand->step && operand->history->run &&
+        pl_plan_find(plan, operand->step->label, &position, NULL) == PL_OK)
+        position += operand->side == PL_AFTER;
+    pl_status status = pl_plan_resume(plan, job->graph->properties, position, err);
+    return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "%s", operand->path);
+}
+
+/* A mistyped origin would otherwise narrow the op without a word. */
+static void warn_of_unknown_origins(const pl_graph *graph, const char *list)
+{
+    pl_names origins = {0};
+    pl_map known = {0};
+    PL_EACH_OP (op, pl_graph_entry(graph)) {
+        const char *origin = pl_op_origin(op);
+        if (origin && !pl_map_get(&known, PL_KEY(origin)))
+            PL_PUSH(&origins, origin);
+        pl_map_put(&known, PL_KEY(origin), origin);
+    }
+    for (const char *at = list; *at; at += *at == ',') {
+        const char *name = pl_intern_span(at, strcspn(at, ","));
+        at += strlen(name);
+        if (pl_map_get(&known, PL_KEY(name)))
+            continue;
+        const char *closest = pl_closest_word(name, origins.at, origins.count);
+        pl_warn("warning: --keep-fp32: no op comes from %s%s", name,
+                closest ? pl_intern_format("; did you mean %s?", closest) : "");
+    }
+    pl_map_release(&known);
+    PL_VEC_FREE(&origins);
+}
+
+static bool will_run(const pl_plan *plan, const char *name)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->at[i].pass->name, name) == 0 && !(plan->at[i].switches & PL_DISABLE_PASS))
+            return true;
+    return false;
+}
+
+static void warn_of_idle_tuning(const pl_compile_job *job)
+{
+    const pl_tuning *tuning = &job->options.tuning;
+    if (tuning->precision != PL_FP32 && !will_run(&job->options.plan, "AutoCast"))
+        pl_warn("warning: --precision has no effect, as AutoCast does not run");
+    if (tuning->tile_rows && !will_run(&job->options.plan, "ExpandFunction"))
+        pl_warn("warning: --tile has no effect, as ExpandFunction does not run");
+    if (tuning->keep_fp32 && tuning->precision == PL_FP32)
+        pl_warn("warning: --keep-fp32 has no effect without --precision fp16 or bf16");
+    else if (tuning->keep_fp32)
+        warn_of_unknown_origins(job->graph, tuning->keep_fp32);
+}
+
+static pl_status read_inputs(pl_inputs *inputs, pl_compile_job *job, pl_error *err)
+{
+    job->dataset.given = inputs->given;
+    inputs->given = (pl_environment){0};
+    job->options.verifier.recipe = (pl_recipe){.seed = inputs->seed, .given = &job->dataset.given};
+    if (!inputs->folder || !job->options.verify)
+        return PL_OK;
+    return pl_dataset_read(&job->dataset, inputs->folder, job->graph, err);
+}
+
+static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_operand *operand,
+                         pl_compile_job *job, pl_error *err)
+{
+    PL_TRY(load_graph(arguments, inputs, operand, job, err));
+    PL_TRY(configure(arguments, job, err));
+    if (!pl_flag_given(arguments, "--passes"))
+        PL_TRY(resume(operand, job, err));
+    PL_TRY(pl_plan_validate(&job->options.plan, job->graph->properties, err));
+    PL_TRY(read_inputs(inputs, job, err));
+    warn_of_idle_tuning(job);
+    return PL_OK;
+}
+
+pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *graph,
+                                 pl_compile_job *job, pl_error *err)
+{
+    *job = (pl_compile_job){.options = pl_compile_defaults()};
+    job->options.progress = pl_progress;
+    for (int i = 0; i < arguments->argc; i++)
+        PL_PUSH(&job->options.command, pl_intern(arguments->argv[i]));
+
+    pl_inputs inputs;
+    pl_operand operand;
+    pl_status status = pl_inputs_parse(arguments, &inputs, err);
+    if (status == PL_OK)
+        status = pl_operand_open(graph, &operand, err);
+    if (status == PL_OK) {
+        status = prepare(arguments, &inputs, &operand, job, err);
+        pl_operand_release(&operand);
+    }
+    pl_inputs_release(&inputs);
+    return status;
+}
+
+void pl_compile_job_release(pl_compile_job *job)
+{
+    pl_graph_free(job->graph);
+    PL_VEC_FREE(&job->options.plan);
+    PL_VEC_FREE(&job->options.command);
+    pl_dataset_release(&job->dataset);
+}

@@ -1,0 +1,26 @@
+/* The flags of whatever compiles, and the compile that they describe. */
+#ifndef PL_CLI_COMPILE_FLAGS_H
+#define PL_CLI_COMPILE_FLAGS_H
+
+#include "analysis/dataset.h"
+#include "cli/cli.h"
+#include "dfx/compile.h"
+
+/* A command lists pl_input_flags and PL_FLAG_FUNCTION too. */
+extern const pl_flag pl_compile_flags[];
+
+/* It points into itself, so do not move it. */
+typedef struct pl_compile_job {
+    pl_graph *graph;            /* the job's own, to edit */
+    pl_compile_options options; /* all but `dump`, which is the command's to set */
+    pl_dataset dataset;
+} pl_compile_job;
+
+/* Loads the GRAPH and plans its compile from the stage that it is at. A flag beats the --config
+ * file, and the file beats the defaults. Warnings go to stderr. Release `job` whatever the status.
+ */
+pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *graph,
+                                 pl_compile_job *job, pl_error *err);
+void pl_compile_job_release(pl_compile_job *job);
+
+#endif
