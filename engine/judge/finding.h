@@ -15,6 +15,7 @@
 #define PL_KIND_WORKSPACE "workspace"
 #define PL_KIND_RACE "race"
 #define PL_KIND_FLAG "flag"
+#define PL_KIND_RECORD "api_params"
 #define PL_KIND_LOGIC "logic"
 #define PL_KIND_PRECISION "precision"
 #define PL_KIND_UNWRITTEN "unwritten"

@@ -99,16 +99,26 @@ static pl_status walk(const pl_kernel_call *call, const mapping *map, const pl_a
     return PL_OK;
 }
 
-/* The tensors in order, then the scalar, unless the op asks for the scalar first. */
+bool pl_op_takes_scalar_first(const pl_op *op)
+{
+    /* These shifts have the order in their formula. */
+    if (op->opcode == PL_OP_SBITWISELEFTSHIFT || op->opcode == PL_OP_SBITWISERIGHTSHIFT)
+        return false;
+    return pl_op_has_trait(op, PL_TAKES_SCALAR) && op->input_count == 1 &&
+           (op->opcode == PL_OP_REMRS || pl_attrs_flag(op->attrs, PL_KEY_REVERSED));
+}
+
+bool pl_op_packs_bits(const pl_op *op, pl_dtype condition)
+{
+    if (pl_op_has_trait(op, PL_GIVES_BOOL))
+        return pl_attrs_int(op->attrs, "op_attr_cmp_mode", 0) == 1;
+    return condition == PL_UINT8 || pl_attrs_int(op->attrs, "op_attr_whereBitMode", 0) == 1;
+}
+
 static pl_status take_operands(const pl_kernel_call *call, mapping *map, pl_error *err)
 {
     bool takes_scalar = pl_op_has_trait(call->op, PL_TAKES_SCALAR);
-    bool scalar_first =
-        takes_scalar && call->input_count == 1 &&
-        (call->op->opcode == PL_OP_REMRS || pl_attrs_flag(call->op->attrs, PL_KEY_REVERSED));
-    /* These shifts have the order in their formula. */
-    if (call->op->opcode == PL_OP_SBITWISELEFTSHIFT || call->op->opcode == PL_OP_SBITWISERIGHTSHIFT)
-        scalar_first = false;
+    bool scalar_first = pl_op_takes_scalar_first(call->op);
     for (int i = 0; i < call->input_count && i + scalar_first < OPERANDS; i++)
         map->operands[i + scalar_first] = &call->in[i];
     return takes_scalar ? pl_kernel_number(call, PL_KEY_SCALAR, &map->scalar, err) : PL_OK;
@@ -179,16 +189,11 @@ pl_status pl_eval_cast(const pl_kernel_call *call, pl_error *err)
     return PL_OK;
 }
 
-static bool packs_bits(const pl_op *op)
-{
-    return pl_attrs_int(op->attrs, "op_attr_cmp_mode", 0) == 1;
-}
-
 pl_status pl_infer_compare(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
 {
     PL_TRY(pl_infer_map(op, in, out, err));
     int last = out->shape->count - 1;
-    if (packs_bits(op) && last >= 0 && out->shape->at[last] > 0)
+    if (pl_op_packs_bits(op, PL_BOOL) && last >= 0 && out->shape->at[last] > 0)
         *out = (pl_type){PL_UINT8, pl_ints_with(out->shape, last,
                                                 (out->shape->at[last] - 1) / BITS_PER_BYTE + 1)};
     return PL_OK;
@@ -224,18 +229,13 @@ pl_status pl_eval_compare(const pl_kernel_call *call, pl_error *err)
     PL_TRY(pl_rule_int(call->op, PL_KEY_COMPARISON, &how, err));
     if (how < PL_EQ || how > PL_GE)
         return pl_fail(err, PL_UNDECIDED, "comparison %lld is not known", (long long)how);
-    return packs_bits(call->op) ? compare_into_bits(call, (double)how, err)
+    return pl_op_packs_bits(call->op, PL_BOOL) ? compare_into_bits(call, (double)how, err)
                                 : apply(call, compare_row, (double)how, call->out, err);
-}
-
-static bool selects_by_bits(const pl_op *op, pl_dtype condition)
-{
-    return condition == PL_UINT8 || pl_attrs_int(op->attrs, "op_attr_whereBitMode", 0) == 1;
 }
 
 pl_status pl_infer_where(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)
 {
-    bool packed = selects_by_bits(op, in[0].dtype);
+    bool packed = pl_op_packs_bits(op, in[0].dtype);
     if (op->input_count == 1)
         return pl_infer_declared_shape(op, in, out, err);
     out->dtype = in[1].dtype;
@@ -268,7 +268,7 @@ pl_status pl_eval_where(const pl_kernel_call *call, pl_error *err)
     if (opcode != PL_OP_WHERE_TT)
         PL_TRY(pl_kernel_number(call, PL_KEY_SCALAR, &map.scalar, err));
     pl_array truths = {0};
-    if (selects_by_bits(call->op, call->in[0].dtype)) {
+    if (pl_op_packs_bits(call->op, call->in[0].dtype)) {
         PL_TRY(unpack_bits(&call->in[0], &truths, err));
         map.operands[0] = &truths;
     }

@@ -102,6 +102,10 @@ pl_pipe pl_op_start_pipe(const pl_op *op);
 int pl_op_in_place_input(const pl_op *op);
 /* The op's axis attribute, made non-negative, or the last axis; -1 if it is out of range. */
 int pl_op_axis(const pl_op *op, int rank);
+/* Whether a map's scalar is the first operand of its formula. */
+bool pl_op_takes_scalar_first(const pl_op *op);
+/* Whether a compare gives, or a select with that type of condition takes, one bit an element. */
+bool pl_op_packs_bits(const pl_op *op, pl_dtype condition);
 /* For the transpose family: output axis k is input axis at[k]. NULL if the attribute is bad. */
 const pl_ints *pl_op_permutation(const pl_op *op, int rank);
 

@@ -104,6 +104,10 @@ static pl_status settle_intermediates(pl_storage_plan *plan, const pl_function *
 pl_status pl_storage_plan_make(const pl_function *root, pl_storage_plan *plan, pl_error *err)
 {
     settle_arguments(plan, root);
+    for (size_t i = 0; i < plan->arguments.count; i++)
+        if (!pl_runtime_has_type(plan->arguments.at[i].raw->dtype))
+            return pl_fail(err, PL_UNDECIDED, "the runtime has no %s",
+                           pl_dtype_name(plan->arguments.at[i].raw->dtype));
     PL_EACH_OP (op, root)
         if (op->opcode == PL_OP_CONSTANT)
             PL_TRY(settle_constant(plan, op, err));

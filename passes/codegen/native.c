@@ -1,0 +1,174 @@
+#include "codegen/native.h"
+
+#include "base/process.h"
+#include "codegen/element_types.h"
+#include "codegen/emit.h"
+#include "exec/expression.h"
+#include "ir/layout.h"
+
+/* As in embedded/kernel.h. */
+enum { KERNEL_FAULT = 1, KERNEL_UNSUPPORTED = 125 };
+
+typedef struct native_run {
+    const pl_environment *environment;
+    pl_kernel_source source;
+    char *folder;
+    pl_error *err;
+} native_run;
+
+static const char *path_in(const native_run *self, const char *name)
+{
+    return pl_intern_format("%s/%s", self->folder, name);
+}
+
+static const char *argument_path(const native_run *self, size_t index)
+{
+    return path_in(self, pl_intern_format("argument_%zu.bin", index));
+}
+
+/* The first line that the last program printed. */
+static const char *complaint(const native_run *self)
+{
+    pl_text log = {0};
+    pl_file_read(path_in(self, "log"), &log, NULL);
+    pl_text_truncate(&log, strcspn(pl_text_string(&log), "\n"));
+    return pl_text_intern(&log);
+}
+
+static pl_status build(const native_run *self)
+{
+    PL_TRY(pl_kernel_source_write(&self->source, self->folder, self->err));
+    /* The shell splits $CC, which may hold flags, as make does. */
+    const char *script = "cd \"$1\" && ${CC:-cc} -O1 -ffp-contract=off kernel.c main.c -lm -o kernel";
+    pl_process_end end;
+    PL_TRY(pl_process_run((const char *[]){"sh", "-c", script, "sh", self->folder, NULL},
+                          path_in(self, "log"), &end, self->err));
+    if (end.status != 0)
+        return pl_fail(self->err, PL_BAD_INPUT, "the C compiler failed: %s", complaint(self));
+    return PL_OK;
+}
+
+static pl_status shape_of(const native_run *self, const pl_kernel_argument *argument,
+                          const pl_ints **shape)
+{
+    const pl_array *given = pl_environment_array(self->environment, argument->name);
+    const pl_ints *declared = argument->raw->shape;
+    *shape = given ? given->shape : declared;
+    bool fits = (*shape)->count == declared->count;
+    for (int axis = 0; fits && axis < declared->count; axis++)
+        fits = declared->at[axis] < 0 || declared->at[axis] == (*shape)->at[axis];
+    if (!fits)
+        return pl_fail(self->err, PL_BAD_INPUT, "%s is %s, but the graph takes %s", argument->name,
+                       pl_ints_text(*shape), pl_ints_text(declared));
+    const int64_t count = pl_ints_product(*shape);
+    if (count < 0 || count > PL_MAX_ELEMENTS)
+        return pl_fail(self->err, PL_BAD_INPUT, "%s is %s, which is not a size that can be run",
+                       argument->name, pl_ints_text(*shape));
+    return PL_OK;
+}
+
+static pl_status write_argument(const native_run *self, size_t index)
+{
+    const pl_kernel_argument *argument = &self->source.storage.arguments.at[index];
+    const pl_array *given = pl_environment_array(self->environment, argument->name);
+    const bool has_values = given && given->values;
+    const pl_raw *raw = argument->raw;
+    const pl_ints *shape;
+    PL_TRY(shape_of(self, argument, &shape));
+    if (argument->is_input && !has_values && pl_ints_product(shape) > 0)
+        return pl_fail(self->err, PL_BAD_INPUT, "the input %s has no values", argument->name);
+    const size_t size = (size_t)pl_stored_bytes(raw->dtype, raw->layout, shape);
+    void *bytes = pl_alloc(size, 1);
+    if (has_values)
+        pl_store_array(given, raw->dtype, raw->layout, bytes);
+    else
+        memset(bytes, 0xff, size); /* NaN, so that a lost write shows */
+    const pl_status status = pl_file_write(argument_path(self, index), bytes, size, self->err);
+    free(bytes);
+    return status;
+}
+
+static pl_status list_command(const native_run *self, pl_names *command)
+{
+    PL_PUSH(command, path_in(self, "kernel"));
+    PL_PUSH(command, path_in(self, "constants.bin"));
+    for (size_t i = 0; i < self->source.storage.arguments.count; i++) {
+        PL_TRY(write_argument(self, i));
+        PL_PUSH(command, argument_path(self, i));
+    }
+    for (size_t i = 0; i < self->source.parameters.count; i++) {
+        int64_t value;
+        PL_TRY(pl_environment_evaluate(self->environment, self->source.parameters.at[i], &value,
+                                       self->err));
+        PL_PUSH(command, pl_intern_format("%lld", (long long)value));
+    }
+    PL_PUSH(command, NULL);
+    return PL_OK;
+}
+
+static pl_status launch(const native_run *self, const pl_names *command)
+{
+    pl_process_end end;
+    PL_TRY(pl_process_run(command->at, path_in(self, "log"), &end, self->err));
+    if (end.status < 0)
+        return pl_fail(self->err, PL_FAULT, "the native program died: %s", strsignal(end.signal));
+    if (end.status == 0)
+        return PL_OK;
+    return pl_fail(self->err,
+                   end.status == KERNEL_FAULT         ? PL_FAULT
+                   : end.status == KERNEL_UNSUPPORTED ? PL_UNDECIDED
+                                                      : PL_BAD_INPUT,
+                   "the native program stopped: %s", complaint(self));
+}
+
+static pl_status read_result(const native_run *self, const pl_tensor *outcast, pl_array *array)
+{
+    const pl_storage_plan *storage = &self->source.storage;
+    const size_t index = (size_t)(pl_storage_home(storage, outcast).area - PL_AREA_FIRST_ARGUMENT);
+    const pl_kernel_argument *argument = &storage->arguments.at[index];
+    const pl_ints *shape;
+    PL_TRY(shape_of(self, argument, &shape));
+    PL_TRY(pl_array_init(array, argument->raw->dtype, shape, self->err));
+    pl_text bytes = {0};
+    const pl_status status = pl_file_read(argument_path(self, index), &bytes, self->err);
+    if (status == PL_OK)
+        pl_load_array(bytes.chars, argument->raw->layout, array);
+    pl_text_release(&bytes);
+    return status;
+}
+
+static pl_status build_and_run(const native_run *self, const pl_function *root, pl_run *run)
+{
+    pl_names command = {0};
+    pl_status status = list_command(self, &command);
+    if (status == PL_OK)
+        status = build(self);
+    if (status == PL_OK)
+        status = launch(self, &command);
+    PL_VEC_FREE(&command);
+    for (size_t i = 0; status == PL_OK && i < root->outcasts.count; i++) {
+        PL_PUSH(&run->outcasts,
+                (pl_outcast){pl_outcast_name(self->environment, root, i), .touched = true});
+        status = read_result(self, root->outcasts.at[i].tensor, &run->outcasts.at[i].array);
+    }
+    return status;
+}
+
+pl_status pl_execute_natively(const pl_graph *graph, const pl_environment *environment, pl_run *run,
+                              pl_error *err)
+{
+    *run = (pl_run){0};
+    native_run self = {environment, .err = err};
+    pl_status status = pl_kernel_source_make(graph, &self.source, err);
+    if (status == PL_OK)
+        status = pl_folder_make_temporary(&self.folder, err);
+    if (status == PL_OK) {
+        status = build_and_run(&self, graph->root, run);
+        pl_path_remove(self.folder, NULL);
+        free(self.folder);
+    }
+    if (status != PL_OK)
+        pl_run_release(run);
+    pl_kernel_source_release(&self.source);
+    return status;
+}
