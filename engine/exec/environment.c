@@ -10,6 +10,29 @@ void pl_environment_release(pl_environment *environment)
     PL_VEC_FREE(&environment->outcasts);
 }
 
+pl_status pl_environment_copy(pl_environment *copy, const pl_environment *environment,
+                              pl_error *err)
+{
+    *copy = (pl_environment){0};
+    for (size_t k = 0; k < environment->symbols.count; k++)
+        PL_PUSH(&copy->symbols, environment->symbols.at[k]);
+    for (size_t k = 0; k < environment->incasts.count; k++)
+        PL_PUSH(&copy->incasts, environment->incasts.at[k]);
+    for (size_t k = 0; k < environment->outcasts.count; k++)
+        PL_PUSH(&copy->outcasts, environment->outcasts.at[k]);
+    for (size_t k = 0; k < environment->arguments.count; k++) {
+        const pl_argument *original = &environment->arguments.at[k];
+        pl_argument argument = *original;
+        if (original->array.values &&
+            pl_array_copy(&argument.array, &original->array, err) != PL_OK) {
+            pl_environment_release(copy);
+            return PL_BAD_INPUT;
+        }
+        PL_PUSH(&copy->arguments, argument);
+    }
+    return PL_OK;
+}
+
 void pl_environments_release(pl_environments *environments)
 {
     for (size_t k = 0; k < environments->count; k++)

@@ -26,6 +26,9 @@ typedef struct pl_environment {
 } pl_environment;
 
 void pl_environment_release(pl_environment *environment);
+/* On failure there is nothing to release. */
+pl_status pl_environment_copy(pl_environment *copy, const pl_environment *environment,
+                              pl_error *err);
 /* Takes over the array and zeroes it. Both replace an earlier entry of that name. */
 void pl_environment_put(pl_environment *environment, const char *name, pl_array *array);
 void pl_environment_bind(pl_environment *environment, const char *name, int64_t value);

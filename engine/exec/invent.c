@@ -1,0 +1,105 @@
+/* Makes up the elements of an argument. */
+#include "exec/unknowns.h"
+
+#include "base/random.h"
+
+enum {
+    LARGEST_DATUM = 9,  /* products of a few such fit any integer accumulator */
+    LARGEST_OFFSET = 4, /* for an integer that expressions read */
+    LARGE_FLOAT = 24,   /* past the usual clipping bounds, with an exponential that fits fp32 */
+};
+
+static double invent_float(pl_random *random, pl_values values)
+{
+    if (values == PL_VALUES_POSITIVE)
+        return pl_random_real(random, 0.25, 1);
+    const double plain = pl_random_real(random, -1, 1);
+    const int64_t kind = values == PL_VALUES_HARSH ? pl_random_int(random, 0, 7) : -1;
+    return kind == 0 ? 0 : kind == 1 || kind == 2 ? plain * LARGE_FLOAT : plain;
+}
+
+static int64_t greatest_divisor(int64_t a, int64_t b)
+{
+    while (b != 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* The last place comes first, and none repeats until all have come: a scatter to a repeated place
+ * would depend on the order of its tiles. */
+static void fill_places(pl_array *array, int64_t places, pl_random *random)
+{
+    places = PL_MAX(1, PL_MIN(places, pl_real_to_int(pl_dtype_highest(array->dtype))));
+    int64_t stride = pl_random_int(random, 1, places), place = places - 1;
+    while (greatest_divisor(stride, places) != 1)
+        stride--;
+    for (size_t k = 0; k < array->count; k++) {
+        array->values[k] = (double)place;
+        place = (place + stride) % places;
+    }
+}
+
+/* Such an input is a dequantisation scale: its low bits are those of a float. */
+static double invent_scale_bits(pl_random *random)
+{
+    const float scale = (float)pl_random_int(random, 8, 31) / 1024;
+    uint32_t bits;
+    memcpy(&bits, &scale, sizeof bits);
+    return bits;
+}
+
+/* A model's INT64 inputs that index nothing are masks. */
+static double invent_datum(pl_random *random, pl_dtype dtype, int caution)
+{
+    if (caution == PL_MOST_CAUTION)
+        return 0;
+    if (caution > 0 || dtype == PL_BOOL || dtype == PL_INT64)
+        return pl_random_int(random, 0, 3) > 0;
+    if (dtype == PL_UINT64)
+        return invent_scale_bits(random);
+    return (double)pl_random_int(random, pl_dtype_is_signed(dtype) ? -LARGEST_DATUM : 0,
+                                 LARGEST_DATUM);
+}
+
+static void fill_integers(const pl_parameter *parameter, const pl_choice *choice, pl_array *array,
+                          pl_random *random)
+{
+    const pl_purpose purpose = parameter->purpose;
+    if (purpose == PL_FOR_INDEXING || purpose == PL_FOR_EXPRESSIONS) {
+        const int64_t most = purpose == PL_FOR_INDEXING ? parameter->places : LARGEST_OFFSET + 1;
+        fill_places(array,
+                    choice->caution ? PL_MIN(most, 1 + PL_MOST_CAUTION - choice->caution) : most,
+                    random);
+        return;
+    }
+    for (size_t k = 0; k < array->count; k++)
+        array->values[k] = purpose == PL_FOR_CONTROL
+                               ? (double)choice->bound
+                               : invent_datum(random, array->dtype, choice->caution);
+}
+
+pl_status pl_parameter_invent(const pl_parameter *parameter, const pl_choice *choice, uint64_t seed,
+                              pl_array *array, pl_error *err)
+{
+    const pl_ints *shape = parameter->shape;
+    for (int axis = 0; axis < shape->count; axis++)
+        if (shape->at[axis] < 0)
+            shape = pl_ints_with(shape, axis, choice->extent);
+    const pl_status status = pl_array_init(array, parameter->dtype, shape, err);
+    if (status != PL_OK)
+        return pl_error_prefix(err, status, "%s", parameter->name);
+    pl_random random = {pl_hash_mix(seed, pl_interned_hash(parameter->name))};
+    const pl_values values = parameter->purpose == PL_FOR_OUTPUT ? PL_VALUES_PLAIN : choice->values;
+    if (pl_dtype_is_float(array->dtype))
+        for (size_t k = 0; k < array->count; k++)
+            array->values[k] =
+                invent_float(&random, array->dtype == PL_FP8E8M0 ? PL_VALUES_POSITIVE : values);
+    else
+        fill_integers(parameter, choice, array, &random);
+    if (pl_dtype_is_executable(array->dtype))
+        pl_dtype_round_all(array->dtype, array->values, array->count);
+    return PL_OK;
+}

@@ -1,0 +1,215 @@
+/* Tries extents and integer inputs until a run is legal. Effort is counted in work done, never in
+ * time, so the same graph and seed always give the same environment. */
+#include "exec/unknowns.h"
+
+enum {
+    USUAL_WINDOW = 8,
+    LONGEST_WINDOW = 1 << 16,
+    LARGEST_BOUND = 1 << 20,
+    /* In ops run and kilobytes filled: a few seconds. */
+    WORK_BUDGET = 4000000,
+};
+
+typedef PL_VEC(int64_t) candidates;
+
+typedef struct search {
+    const pl_unknowns *unknowns;
+    const pl_recipe *recipe;
+    pl_attempter *attempter;
+    void *context;
+    pl_environment *environment;
+    pl_choice filled; /* what it holds now */
+    int64_t work;
+    /* The first attempt that ran, or else the first of all. */
+    bool has_fallback, fallback_ran;
+    pl_choice fallback;
+} search;
+
+static bool is_given(const search *self, const pl_parameter *parameter)
+{
+    return pl_environment_array(self->recipe->given, parameter->name) != NULL;
+}
+
+static bool is_open(const pl_parameter *parameter)
+{
+    for (int axis = 0; axis < parameter->shape->count; axis++)
+        if (parameter->shape->at[axis] < 0)
+            return true;
+    return false;
+}
+
+static bool is_stale(const search *self, const pl_parameter *parameter, const pl_choice *choice)
+{
+    const pl_choice *old = &self->filled;
+    if (!pl_environment_array(self->environment, parameter->name))
+        return true;
+    if (is_given(self, parameter))
+        return false;
+    if (is_open(parameter) && old->extent != choice->extent)
+        return true;
+    if (pl_dtype_is_float(parameter->dtype))
+        return old->values != choice->values;
+    return old->bound != choice->bound || old->caution != choice->caution;
+}
+
+/* An array that gives only a shape gets random elements like any other output. */
+static pl_status make_argument(const search *self, const pl_parameter *parameter,
+                               const pl_choice *choice, pl_array *array, pl_error *err)
+{
+    const pl_array *given = pl_environment_array(self->recipe->given, parameter->name);
+    if (given && given->values)
+        return pl_array_copy(array, given, err);
+    pl_parameter shaped = *parameter;
+    if (given)
+        shaped.shape = given->shape;
+    return pl_parameter_invent(&shaped, choice, self->recipe->seed, array, err);
+}
+
+static pl_status fill(search *self, const pl_choice *choice, pl_error *err)
+{
+    const pl_environment *given = self->recipe->given;
+    self->environment->symbols.count = 0;
+    for (size_t k = 0; given && k < given->symbols.count; k++) {
+        const char *symbol = pl_unknowns_symbol(self->unknowns, given->symbols.at[k].name);
+        if (symbol)
+            pl_environment_bind(self->environment, symbol, given->symbols.at[k].value);
+    }
+    for (size_t k = 0; k < self->unknowns->parameters.count; k++) {
+        const pl_parameter *parameter = &self->unknowns->parameters.at[k];
+        if (!is_stale(self, parameter, choice))
+            continue;
+        pl_array array;
+        const pl_status status = make_argument(self, parameter, choice, &array, err);
+        if (status != PL_OK) {
+            self->filled.extent = -1;
+            return status;
+        }
+        self->work += (int64_t)array.count / 128;
+        pl_environment_put(self->environment, parameter->name, &array);
+    }
+    self->filled = *choice;
+    return PL_OK;
+}
+
+static pl_status attempt(search *self, const pl_choice *choice, pl_attempt *report, pl_error *err)
+{
+    *report = (pl_attempt){self->environment, .finite = true};
+    PL_TRY(fill(self, choice, err));
+    const pl_status status = self->attempter(self->context, report, err);
+    self->work += report->work + 1;
+    return status;
+}
+
+/* Whether the search makes up any integer, or any float, for a purpose in this range. */
+static bool invents(const search *self, bool floats, pl_purpose first, pl_purpose last)
+{
+    for (size_t k = 0; k < self->unknowns->parameters.count; k++) {
+        const pl_parameter *parameter = &self->unknowns->parameters.at[k];
+        if (pl_dtype_is_float(parameter->dtype) == floats && parameter->purpose >= first &&
+            parameter->purpose <= last && !is_given(self, parameter))
+            return true;
+    }
+    return false;
+}
+
+/* NaNs hide faults, so other values are preferred if they avoid them. */
+static pl_status prefer_finite(search *self, const pl_choice *legal, pl_error *err)
+{
+    pl_choice other = *legal;
+    pl_attempt report;
+    other.values = PL_VALUES_POSITIVE;
+    if (legal->values == PL_VALUES_PLAIN && invents(self, true, PL_FOR_DATA, PL_FOR_DATA) &&
+        attempt(self, &other, &report, NULL) == PL_OK && report.finite)
+        return PL_OK;
+    return self->filled.values == legal->values ? PL_OK : attempt(self, legal, &report, err);
+}
+
+/* Long enough for two whole windows and a ragged third; then extents that need no tail; then those
+ * that reach a loop unrolled many times. */
+static void list_extents(const search *self, int64_t window, candidates *extents)
+{
+    bool needed = false;
+    for (size_t k = 0; k < self->unknowns->parameters.count; k++) {
+        const pl_parameter *parameter = &self->unknowns->parameters.at[k];
+        const pl_array *given = pl_environment_array(self->recipe->given, parameter->name);
+        int64_t stated = -1;
+        (void)pl_environment_symbol(self->recipe->given, parameter->name, &stated);
+        for (int axis = 0; given && axis < PL_MIN(given->shape->count, parameter->shape->count);
+             axis++)
+            if (stated < 0 && parameter->shape->at[axis] < 0)
+                stated = given->shape->at[axis];
+        if (stated >= 0 && is_open(parameter)) {
+            PL_PUSH(extents, stated);
+            return;
+        }
+        needed = needed || is_open(parameter);
+    }
+    const int64_t tail = (5 * window + 7) / 8;
+    const int64_t all[] = {
+        2 * window + tail, 3 * window,          window,      2, 1, 4 * window, 15 * window + tail,
+        16 * window,       127 * window + tail, 128 * window};
+    for (size_t k = 0; k < (needed ? PL_COUNT_OF(all) : 1); k++)
+        PL_PUSH(extents, all[k]);
+}
+
+/* A bound may be a length or a count of windows. Unrolled paths need large ones of either parity.
+ */
+static void list_bounds(const search *self, int64_t window, candidates *bounds)
+{
+    PL_PUSH(bounds, 2 * window + (5 * window + 7) / 8);
+    if (!invents(self, false, PL_FOR_CONTROL, PL_FOR_CONTROL))
+        return;
+    const int64_t small[] = {5, 4, 3, 2, 1, 0};
+    for (size_t k = 0; k < PL_COUNT_OF(small); k++)
+        PL_PUSH(bounds, small[k]);
+    for (int64_t power = 8; power <= LARGEST_BOUND; power *= 2) {
+        PL_PUSH(bounds, power - 1);
+        PL_PUSH(bounds, power);
+        PL_PUSH(bounds, power + power / 2 + 1);
+    }
+}
+
+/* Gives true once the search is over. Caution cannot make control flow reach a function. */
+static bool try_cautions(search *self, pl_choice choice, pl_status *status, pl_error *err)
+{
+    const int most = invents(self, false, PL_FOR_DATA, PL_FOR_EXPRESSIONS) ? PL_MOST_CAUTION : 0;
+    for (; choice.caution <= most; choice.caution++) {
+        pl_attempt report;
+        if (attempt(self, &choice, &report, NULL) == PL_OK) {
+            *status = report.finite ? PL_OK : prefer_finite(self, &choice, err);
+            self->has_fallback = false;
+            return true;
+        }
+        if (!self->has_fallback || (report.ran && !self->fallback_ran)) {
+            self->fallback = choice;
+            self->fallback_ran = report.ran;
+            self->has_fallback = true;
+        }
+        if (self->work > WORK_BUDGET || !report.ran)
+            break;
+    }
+    return self->work > WORK_BUDGET;
+}
+
+pl_status pl_unknowns_search(const pl_unknowns *unknowns, const pl_recipe *recipe,
+                             pl_attempter *attempter, void *context, pl_environment *found,
+                             pl_error *err)
+{
+    search self = {unknowns, recipe, attempter, context, found};
+    const int64_t window =
+        unknowns->window > 0 ? PL_MIN(unknowns->window, LONGEST_WINDOW) : USUAL_WINDOW;
+    candidates extents = {0}, bounds = {0};
+    list_extents(&self, window, &extents);
+    list_bounds(&self, window, &bounds);
+    pl_status status = PL_OK;
+    bool over = false;
+    for (size_t k = 0; !over && k < extents.count * bounds.count; k++) {
+        const pl_choice choice = {extents.at[k / bounds.count], bounds.at[k % bounds.count], 0,
+                                  recipe->values};
+        over = try_cautions(&self, choice, &status, err);
+    }
+    PL_VEC_FREE(&extents);
+    PL_VEC_FREE(&bounds);
+    pl_attempt report;
+    return self.has_fallback ? attempt(&self, &self.fallback, &report, err) : status;
+}
