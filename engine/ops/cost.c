@@ -116,7 +116,7 @@ static void pass_work(timeline *time, const pl_op *op)
 int64_t pl_function_cycles(const pl_function *function)
 {
     timeline time = {.written = PL_NEW(int64_t, function->tensors.count + 1)};
-    PL_EACH_OP(op, function) {
+    PL_EACH_OP (op, function) {
         if (op->opcode == PL_OP_SYNC_SRC || op->opcode == PL_OP_SYNC_DST) {
             pass_flag(&time, op);
         } else if (op->opcode == PL_OP_BAR_ALL) {

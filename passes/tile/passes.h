@@ -11,5 +11,8 @@ extern const pl_pass pl_pass_remove_redundant_op;
 extern const pl_pass pl_pass_assign_memory_type;
 extern const pl_pass pl_pass_graph_partition;
 extern const pl_pass pl_pass_generate_move_op;
+extern const pl_pass pl_pass_pad_local_buffer;
+extern const pl_pass pl_pass_infer_dyn_shape;
+extern const pl_pass pl_pass_subgraph_to_function;
 
 #endif
