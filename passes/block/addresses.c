@@ -94,7 +94,7 @@ static void spill(allocator *self, value *subject)
     slot->raw->symbol = pl_intern(SPILL_SYMBOL);
     slot->mem_id = FIRST_SPILL_ID + self->spill_count++;
     slot->mem_range.start = self->spill_bytes;
-    self->spill_bytes += pl_tile_bytes(slot);
+    self->spill_bytes += pl_allocation_bytes(slot);
     slot->mem_range.end = self->spill_bytes;
     add_copy(self, subject->holder, slot);
     subject->spill = slot;
@@ -333,7 +333,7 @@ static value *list_values(const pl_function *leaf, pl_arena *arena)
         pl_tensor *tensor = leaf->tensors.at[slot];
         values[slot] = (value){
             .tile = tensor,
-            .bytes = pl_tile_bytes(tensor),
+            .bytes = pl_allocation_bytes(tensor),
             .address = NO_ADDRESS,
             .reads = PL_ARENA_NEW(arena, int, tensor->consumers.count + 1),
         };

@@ -3,7 +3,7 @@
 #include "ir/query.h"
 #include "judge/rules.h"
 
-int64_t pl_tile_bytes(const pl_tensor *tile)
+int64_t pl_allocation_bytes(const pl_tensor *tile)
 {
     return pl_round_up(PL_MAX(pl_raw_bytes(tile->raw), 1), PL_BLOCK_BYTES);
 }

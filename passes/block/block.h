@@ -24,7 +24,7 @@ static inline pl_tensor *pl_op_operand(const pl_op *op, int index)
 }
 
 /* What an on-chip tensor takes of its memory. */
-int64_t pl_tile_bytes(const pl_tensor *tile);
+int64_t pl_allocation_bytes(const pl_tensor *tile);
 
 /* These passes need each on-chip tensor to have a static shape, one producer, and a raw tensor of
  * its own. PyPTO's late snapshots, with their aliasing views, are refused with PL_BAD_INPUT. */

@@ -39,7 +39,7 @@ static void list_allocations(ring *self, const pl_function *leaf)
                 pl_map_put_index(&self->by_id, (uint64_t)tile->mem_id,
                                  (int64_t)self->allocations.count);
                 PL_PUSH(&self->allocations,
-                        (allocation){.bytes = pl_tile_bytes(tile), .last_use = position});
+                        (allocation){.bytes = pl_allocation_bytes(tile), .last_use = position});
                 self->used = PL_MAX(self->used, tile->mem_range.end);
             }
         }
