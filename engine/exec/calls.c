@@ -13,7 +13,7 @@ static const pl_sym *word_of(const pl_op *call, int64_t index)
     return words && index >= 0 && index < words->count ? words->at[index] : NULL;
 }
 
-pl_status pl_call_word(pl_frame *leaf, int64_t index, int64_t *value)
+pl_status pl_word_value(pl_frame *leaf, int64_t index, int64_t *value)
 {
     if (!leaf->caller)
         return pl_fail(leaf->machine->err, PL_UNDECIDED,

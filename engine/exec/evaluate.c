@@ -74,9 +74,9 @@ static pl_status evaluate_macro(pl_frame *frame, const pl_sym *node, int meaning
         given[k] = PL_MAX(-LARGEST_DIM, PL_MIN(given[k], LARGEST_DIM));
     }
     if (field == BUILTIN_WORD)
-        return pl_call_word(frame, given[0], value);
+        return pl_word_value(frame, given[0], value);
     const int64_t rank = given[0], group = given[1], axis = given[2];
-    return pl_call_word(frame, group + 1 + (field - BUILTIN_OFFSET) * rank + axis, value);
+    return pl_word_value(frame, group + 1 + (field - BUILTIN_OFFSET) * rank + axis, value);
 }
 
 static pl_status read_tensor(pl_machine *machine, pl_tensor_read read, int64_t *value)
@@ -99,7 +99,7 @@ static pl_status resolve(void *context, const pl_sym *node, int64_t *value, pl_e
 {
     pl_frame *frame = context;
     if (node->kind == PL_SYM_CALL_WORD)
-        return pl_call_word(frame, node->value, value);
+        return pl_word_value(frame, node->value, value);
     const int meaning = node->name ? builtin_of(frame->machine, node->name) : BUILTIN_OTHER;
     if (meaning != BUILTIN_OTHER)
         return evaluate_macro(frame, node, meaning, value);

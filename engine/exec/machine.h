@@ -107,7 +107,7 @@ const pl_ints *pl_dims_intern(pl_machine *machine, const pl_dims *dims);
 int64_t pl_dims_count(const pl_dims *dims);
 
 /* calls.c */
-pl_status pl_call_word(pl_frame *leaf, int64_t index, int64_t *value);
+pl_status pl_word_value(pl_frame *leaf, int64_t index, int64_t *value);
 /* A name of the form sym_<tensor>_dim_<axis>. */
 pl_status pl_leaf_symbol(pl_frame *leaf, const pl_sym *symbol, int64_t *value);
 /* Corrects the literal offset of a copy in a leaf that was written for its first call alone. */
