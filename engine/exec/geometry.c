@@ -247,7 +247,8 @@ static pl_status offset_of_move(pl_frame *frame, const pl_op *op, const pl_tenso
         for (int axis = 0; axis < PL_MIN(own.rank, offset->rank); axis++)
             offset->at[axis] += own.at[axis];
     }
-    if (frame->call != frame->first_call && frame->outer[tensor->slot] &&
+    /* A literal is the first call's, unless a recorded rewrite found that all calls agree on it. */
+    if (frame->call != frame->first_call && frame->outer[tensor->slot] && !op->lineage.pass &&
         frame->caller->plan.function->type == PL_FUNCTION_STATIC &&
         pl_syms_to_ints(pl_move_offset(move)))
         return pl_call_adjust_offset(frame, tensor, offset);

@@ -221,8 +221,11 @@ pl_status pl_run_read(pl_frame *frame, const pl_op *op)
 static pl_status cover(pl_frame *frame, const pl_op *op, const pl_dims *part)
 {
     const pl_tensor *whole = op->outputs[0];
+    /* Complete copies are not followed, so an assemble beside them would see only its own part. */
+    const bool beside_copies = op->move.kind == PL_MOVE_COPY_OUT ||
+                               (whole->producers.count > 1 && !pl_memory_is_on_chip(whole->memory));
     if (obeys_declarations(frame) || whole->is_outcast ||
-        (pl_frame_has(frame, PL_PROP_COMPLETE_COPIES) && op->move.kind == PL_MOVE_COPY_OUT))
+        (pl_frame_has(frame, PL_PROP_COMPLETE_COPIES) && beside_copies))
         return PL_OK;
     pl_dims extent = {whole->shape->count}, offset;
     if (frame->extents[whole->slot])
