@@ -86,6 +86,7 @@ static const struct expansion {
     pl_status (*expand)(pl_tiler *tiler, pl_op *op);
 } expansions[] = {
     [PL_TILING_MAP] = {"tile-map", pl_expand_map},
+    [PL_TILING_SUM] = {"tile-sum", pl_expand_sum},
     [PL_TILING_REDUCE] = {"tile-reduction", pl_expand_reduce},
     [PL_TILING_TRANSPOSE] = {"tile-transpose", pl_expand_transpose},
     [PL_TILING_MATMUL] = {"tile-matmul", pl_expand_matmul},

@@ -21,21 +21,39 @@ static bool is_plain_copy(pl_pass_context *cx, const pl_op *op)
            pl_tensor_definition(cx, op->outputs[0]) == op && pl_tensor_fills_raw(op->inputs[0]);
 }
 
-/* The rule by which the op is needless, or NULL. An outcast must be written. */
-static const char *redundancy_of(pl_pass_context *cx, const pl_op *op)
+/* Whether the op that makes the source could write the outcast itself. */
+static bool can_write_through(pl_pass_context *cx, const pl_tensor *source,
+                              const pl_tensor *outcast)
 {
-    if (op->input_count != 1 || op->output_count != 1)
-        return NULL;
-    const pl_tensor *source = op->inputs[0], *copy = op->outputs[0];
-    if (copy->is_outcast || copy->producers.count != 1 || source->shape != copy->shape ||
-        source->raw->dtype != copy->raw->dtype || source->raw->layout != copy->raw->layout)
-        return NULL;
+    const pl_op *writer = pl_tensor_definition(cx, source);
+    return writer && writer->opcode != PL_OP_CONSTANT && writer->outputs[0] == source &&
+           !source->is_outcast && source->memory == outcast->memory && pl_tensor_is_full(source) &&
+           pl_tensor_is_full(outcast);
+}
+
+static const char *kind_of_whole_copy(pl_pass_context *cx, const pl_op *op)
+{
     if (pl_op_is_plain_view(cx, op) && !pl_op_is_staging_view(op) && pl_move_is_whole(op) &&
         has_valid_shape_of_source(op))
         return "whole-view";
     if (pl_op_is_plain_assemble(cx, op) && pl_move_is_whole(op))
         return "whole-assemble";
     return is_plain_copy(cx, op) ? "copy" : NULL;
+}
+
+/* The rule by which the op is needless, or NULL. */
+static const char *redundancy_of(pl_pass_context *cx, const pl_op *op)
+{
+    if (op->input_count != 1 || op->output_count != 1)
+        return NULL;
+    const pl_tensor *source = op->inputs[0], *copy = op->outputs[0];
+    if (copy->producers.count != 1 || source->shape != copy->shape ||
+        source->raw->dtype != copy->raw->dtype || source->raw->layout != copy->raw->layout)
+        return NULL;
+    const char *kind = kind_of_whole_copy(cx, op);
+    if (!kind || !copy->is_outcast)
+        return kind;
+    return can_write_through(cx, source, copy) ? "write-through" : NULL;
 }
 
 static void simplify(pl_pass_context *cx, pl_function *function, pl_op *op)
@@ -48,10 +66,8 @@ static void simplify(pl_pass_context *cx, pl_function *function, pl_op *op)
     if (!redundancy_of(cx, op))
         pl_view_merge(cx, function, op);
     const char *rule = redundancy_of(cx, op);
-    if (rule && pl_rewrite_begin(cx, function, rule, op)) {
-        pl_tensor_redirect_consumers(op->outputs[0], op->inputs[0]);
-        pl_op_remove(function, op);
-    }
+    if (rule && pl_rewrite_begin(cx, function, rule, op))
+        pl_replace_result(cx, function, op, op->inputs[0]);
 }
 
 static pl_status remove_redundant_op(pl_pass_context *cx)

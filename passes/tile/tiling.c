@@ -14,6 +14,8 @@ static pl_tiling tiling_of_opcode(const pl_op *op)
     case PL_OP_VEC_DUP:
     case PL_OP_REGISTER_COPY:
         return PL_TILING_MAP;
+    case PL_OP_REDUCE_ACC:
+        return op->input_count > 1 ? PL_TILING_SUM : PL_TILING_NONE;
     case PL_OP_A_MUL_B:
         return PL_TILING_MATMUL;
     case PL_OP_CONV:
@@ -122,6 +124,9 @@ static const char *find_obstacle(const pl_op *op, pl_tiling tiling)
     switch (tiling) {
     case PL_TILING_MAP:
         return map_obstacle(op);
+    case PL_TILING_SUM:
+        return pl_dtype_bits(op->outputs[0]->raw->dtype) < 32 ? "its partial sums would be rounded"
+                                                              : map_obstacle(op);
     case PL_TILING_MATMUL:
         return matmul_obstacle(op);
     case PL_TILING_CONV:
@@ -152,8 +157,8 @@ bool pl_conv_is_depthwise(const pl_op *conv)
 bool pl_op_fits_vector_unit(const pl_op *op, const pl_platform *platform)
 {
     const pl_tiling tiling = pl_op_tiling(op, NULL);
-    if (tiling == PL_TILING_NONE || tiling == PL_TILING_MATMUL || tiling == PL_TILING_CONCAT ||
-        (tiling == PL_TILING_CONV && !pl_conv_is_depthwise(op)))
+    if (tiling == PL_TILING_NONE || tiling == PL_TILING_SUM || tiling == PL_TILING_MATMUL ||
+        tiling == PL_TILING_CONCAT || (tiling == PL_TILING_CONV && !pl_conv_is_depthwise(op)))
         return false;
     int64_t bytes = pl_tile_bytes(PL_MEM_UB, op->outputs[0]->raw->dtype, op->outputs[0]->shape);
     for (int i = 0; i < op->input_count; i++)

@@ -9,6 +9,7 @@ typedef enum pl_tiling {
     PL_TILING_NONE, /* the op stays whole and runs on DDR */
     PL_TILING_MAP,  /* each result element comes from the same place in every operand */
     PL_TILING_PAIR, /* merges tiles of unequal length; it runs in UB but is cut no further */
+    PL_TILING_SUM,  /* of any number of operands of one shape */
     PL_TILING_REDUCE,
     PL_TILING_TRANSPOSE,
     PL_TILING_MATMUL,

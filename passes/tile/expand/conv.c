@@ -92,8 +92,8 @@ static bool expand_depthwise(pl_tiler *tiler, const pl_op *op, const pl_window *
         return false;
     }
     pl_map_put(&tiler->tile_size, PL_KEY(result), size);
-    PL_EACH_TILE(tile, result, size)
-    convolve_tile(tiler, op, *window, &tile);
+    PL_EACH_TILE (tile, result, size)
+        convolve_tile(tiler, op, *window, &tile);
     return true;
 }
 
@@ -131,14 +131,6 @@ static pl_status reshape(pl_tiler *tiler, pl_tensor *source, const pl_ints *shap
     return status;
 }
 
-/* Adds a map of whole tensors, and cuts it into tiles. */
-static pl_status add_map(pl_tiler *tiler, pl_opcode opcode, pl_tensor *const *inputs,
-                         int input_count, pl_tensor *result)
-{
-    pl_op *op = pl_op_add(tiler->function, opcode, inputs, input_count, &result, 1);
-    return pl_expand_map(tiler, op);
-}
-
 /* The cube unit's bias is a row, but here a row is one channel. So the vector unit adds the bias,
  * to the unrounded sums. */
 static pl_status add_bias(pl_tiler *tiler, pl_tensor *sums, pl_tensor *bias, pl_tensor *result)
@@ -150,12 +142,12 @@ static pl_status add_bias(pl_tiler *tiler, pl_tensor *sums, pl_tensor *bias, pl_
     if (bias->raw->dtype != wide) {
         pl_tensor *narrow = bias;
         bias = pl_tensor_add(tiler->function, wide, column);
-        PL_TRY(add_map(tiler, PL_OP_CAST, &narrow, 1, bias));
+        PL_TRY(pl_tiler_map(tiler, PL_OP_CAST, &narrow, 1, bias));
     }
     pl_tensor *total =
         result->raw->dtype == wide ? result : pl_tensor_add(tiler->function, wide, result->shape);
-    PL_TRY(add_map(tiler, PL_OP_ADD, (pl_tensor *[]){sums, bias}, 2, total));
-    return total == result ? PL_OK : add_map(tiler, PL_OP_CAST, &total, 1, result);
+    PL_TRY(pl_tiler_map(tiler, PL_OP_ADD, (pl_tensor *[]){sums, bias}, 2, total));
+    return total == result ? PL_OK : pl_tiler_map(tiler, PL_OP_CAST, &total, 1, result);
 }
 
 static pl_status expand_as_product(pl_tiler *tiler, const pl_op *op, const pl_window *window)

@@ -251,8 +251,7 @@ pl_status pl_expand_product(pl_tiler *tiler, const pl_product *product)
     /* No tile may span two groups, so the walk is by groups, then by tiles within each. */
     const int row_axis = size.batch_axes;
     const int64_t group_rows = result->shape->at[row_axis] / product->groups;
-    PL_EACH_TILE(group, result, pl_ints_with(tile_size, row_axis, group_rows))
-    {
+    PL_EACH_TILE (group, result, pl_ints_with(tile_size, row_axis, group_rows)) {
         for (int64_t row = 0; row < group_rows; row += size.matrix[ROWS]) {
             pl_tile tile = group;
             tile.offset[row_axis] += row;

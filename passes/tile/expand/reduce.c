@@ -93,8 +93,7 @@ pl_status pl_expand_reduce(pl_tiler *tiler, pl_op *op)
         return PL_OK;
 
     const pl_attrs *attrs = PL_ATTRS(pl_attr_int(PL_KEY_REDUCE_AXIS, axis));
-    PL_EACH_TILE(tile, result, result_size)
-    {
+    PL_EACH_TILE (tile, result, result_size) {
         pl_tensor *merged = merge_along_axis(tiler, op, tile, size->at[axis]);
         pl_tensor *folded =
             pl_tiler_compute(tiler, fold, attrs, &merged, 1, merged->raw->dtype, &tile);

@@ -71,8 +71,13 @@ typedef struct pl_product {
 } pl_product;
 pl_status pl_expand_product(pl_tiler *tiler, const pl_product *product);
 
+/* Adds a map of whole tensors, and cuts it into tiles. */
+pl_status pl_tiler_map(pl_tiler *tiler, pl_opcode opcode, pl_tensor *const *inputs, int input_count,
+                       pl_tensor *result);
+
 /* Each replaces an op of that pl_tiling by its tiles, or keeps it if it is one already. */
 pl_status pl_expand_map(pl_tiler *tiler, pl_op *op);
+pl_status pl_expand_sum(pl_tiler *tiler, pl_op *op);
 pl_status pl_expand_transpose(pl_tiler *tiler, pl_op *op);
 pl_status pl_expand_reduce(pl_tiler *tiler, pl_op *op);
 pl_status pl_expand_matmul(pl_tiler *tiler, pl_op *op);

@@ -46,8 +46,7 @@ pl_status pl_expand_map(pl_tiler *tiler, pl_op *op)
     if (size == result->shape)
         return PL_OK;
 
-    PL_EACH_TILE(tile, result, size)
-    {
+    PL_EACH_TILE (tile, result, size) {
         pl_tensor *inputs[MOST_MAP_INPUTS];
         for (int i = 0; i < op->input_count; i++) {
             const pl_tile part = pl_tile_of_operand(tile, op->inputs[i], tile.rank);
@@ -56,6 +55,26 @@ pl_status pl_expand_map(pl_tiler *tiler, pl_op *op)
         pl_tensor *value = pl_tiler_compute(tiler, op->opcode, map_tile_attrs(op, &tile), inputs,
                                             op->input_count, result->raw->dtype, &tile);
         pl_tiler_write(tiler, value, result, &tile);
+    }
+    pl_op_remove(tiler->function, op);
+    return PL_OK;
+}
+
+pl_status pl_tiler_map(pl_tiler *tiler, pl_opcode opcode, pl_tensor *const *inputs, int input_count,
+                       pl_tensor *result)
+{
+    return pl_expand_map(tiler,
+                         pl_op_add(tiler->function, opcode, inputs, input_count, &result, 1));
+}
+
+pl_status pl_expand_sum(pl_tiler *tiler, pl_op *op)
+{
+    pl_tensor *sum = op->inputs[0], *result = op->outputs[0];
+    for (int i = 1; i < op->input_count; i++) {
+        pl_tensor *terms[] = {sum, op->inputs[i]};
+        sum = i + 1 < op->input_count ? pl_tensor_add_like(tiler->function, result, PL_MEM_UNKNOWN)
+                                      : result;
+        PL_TRY(pl_tiler_map(tiler, PL_OP_ADD, terms, 2, sum));
     }
     pl_op_remove(tiler->function, op);
     return PL_OK;
@@ -103,8 +122,7 @@ pl_status pl_expand_transpose(pl_tiler *tiler, pl_op *op)
         return PL_OK;
 
     const pl_attrs *attrs = PL_ATTRS(pl_attr_ints(PL_KEY_PERM, permutation));
-    PL_EACH_TILE(tile, result, size)
-    {
+    PL_EACH_TILE (tile, result, size) {
         pl_tile part = untransposed(&tile, permutation);
         pl_tile_clip(&part, source);
         pl_tensor *input = pl_tiler_read(tiler, source, &part, PL_MEM_UNKNOWN);
@@ -129,8 +147,7 @@ static pl_status copy_by_tiles(pl_tiler *tiler, const pl_op *op, pl_tensor *sour
     const pl_ints *size;
     PL_TRY(pl_tiler_choose(tiler, op, source->shape, size_made_in(tiler, source), copy_footprint,
                            &size));
-    PL_EACH_TILE(tile, source, size)
-    {
+    PL_EACH_TILE (tile, source, size) {
         const pl_syms *within = pl_syms_from_ints(pl_ints_of(tile.offset, tile.rank));
         pl_build_assemble(tiler->function, pl_tiler_read(tiler, source, &tile, PL_MEM_UNKNOWN),
                           op->outputs[0], pl_offsets_add(offset, within));
