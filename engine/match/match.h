@@ -82,6 +82,12 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
     return entry->part->by_slot[op->slot];
 }
 
+/* The one entry that stands for a pair: the After op if there is one. */
+static inline const pl_match_op *pl_match_representative(const pl_match_op *entry)
+{
+    return entry->twin && entry->part->side == PL_BEFORE ? entry->twin : entry;
+}
+
 /* Appends the ops that write its inputs, or that read its outputs, each as often as it does. */
 void pl_match_neighbours(const pl_match_op *entry, bool consumers, pl_match_ops *neighbours);
 

@@ -35,8 +35,11 @@ pl_status pl_picture_view_named(const char *name, pl_picture_view *view, pl_erro
 /* These append the file's bytes to `out`. */
 pl_status pl_picture_of_graph(const pl_graph *graph, const pl_picture_request *request,
                               pl_text *out, pl_error *err);
-/* One union of before and after. It takes its focus from the diff. */
-pl_status pl_picture_of_diff(const struct pl_diff *diff, const char *title,
-                             pl_picture_format format, pl_text *out, pl_error *err);
+/* One union of before and after. It takes its focus from the diff, not from the request. */
+pl_status pl_picture_of_diff(const struct pl_diff *diff, const pl_picture_request *request,
+                             pl_text *out, pl_error *err);
+/* The view that shows the most of this change: memory if it assigns addresses, pipes if it
+ * synchronises them, else the graph. */
+pl_picture_view pl_picture_view_for(const struct pl_diff *diff);
 
 #endif

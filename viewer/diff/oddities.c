@@ -1,0 +1,178 @@
+/* The odd one out. A pass that goes wrong usually does so on one tile of many, so each item gets a
+ * form that like items share, and an item is odd if nearly all of its peers have another. Offsets
+ * and sizes differ from tile to tile anyway, and are left out of the form. */
+#include "diff/groups.h"
+
+#include <ctype.h>
+
+enum { FEWEST_PEERS = 3, RARE_ONE_IN = 50 };
+
+bool pl_is_rare(size_t few, size_t many)
+{
+    return many >= few * FEWEST_PEERS && few <= PL_MAX(2, many / RARE_ONE_IN);
+}
+
+typedef struct specimen {
+    uint64_t peers, form;
+    size_t index;
+    size_t usual; /* if it is odd, the index of a peer that is not; else its own */
+} specimen;
+typedef PL_VEC(specimen) specimens;
+
+static int compare_specimens(const void *left, const void *right)
+{
+    const specimen *a = left, *b = right;
+    return a->peers != b->peers ? PL_COMPARE(a->peers, b->peers)
+           : a->form != b->form ? PL_COMPARE(a->form, b->form)
+                                : PL_COMPARE(a->index, b->index);
+}
+
+static void find_exceptions(specimens *list)
+{
+    PL_SORT(list, compare_specimens);
+    for (size_t start = 0, end; start < list->count; start = end) {
+        size_t usual = start, usual_count = 0, run = start;
+        for (end = start; end < list->count && list->at[end].peers == list->at[start].peers; end++) {
+            run = list->at[end].form == list->at[run].form ? run : end;
+            if (end - run + 1 > usual_count) {
+                usual = run;
+                usual_count = end - run + 1;
+            }
+        }
+        bool rare = pl_is_rare(end - start - usual_count, usual_count);
+        for (size_t i = start; i < end; i++)
+            list->at[i].usual = list->at[rare && list->at[i].form != list->at[usual].form ? usual : i].index;
+    }
+}
+
+static uint64_t without_digits(const char *text)
+{
+    uint64_t hash = 0;
+    for (; text && *text; text++)
+        if (!isdigit((unsigned char)*text))
+            hash = pl_hash_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
+static uint64_t change_form(const pl_change *change)
+{
+    if (change->kind & (PL_CHANGE_WIRING | PL_CHANGE_PLACE | PL_CHANGE_ANNOTATION))
+        return 0;
+    bool geometry = strstr(change->topic, "offset") || strstr(change->topic, "shape") ||
+                    strstr(change->topic, "window") || strstr(change->topic, "put");
+    return pl_hash_mix(pl_interned_hash(change->topic),
+                       geometry ? without_digits(change->after) : pl_interned_hash(change->after));
+}
+
+static const char *first_unusual_change(const pl_match *match, const pl_match_op *odd,
+                                        const pl_match_op *usual)
+{
+    pl_change_list changes = {0};
+    pl_map forms = {0};
+    pl_match_changes(match, usual, &changes);
+    for (size_t i = 0; i < changes.count; i++)
+        pl_map_put_index(&forms, change_form(&changes.at[i]), 0);
+    pl_map_put_index(&forms, 0, 0);
+    changes.count = 0;
+    pl_match_changes(match, odd, &changes);
+    const char *field = NULL;
+    for (size_t i = 0; i < changes.count && !field; i++)
+        if (pl_map_get_index(&forms, change_form(&changes.at[i])) < 0)
+            field = changes.at[i].field;
+    PL_VEC_FREE(&changes);
+    pl_map_release(&forms);
+    return field ? pl_intern_format("its %s is unlike the others'", field) : NULL;
+}
+
+static void mark_odd_pairs(const pl_match *match, pl_diff_group *group)
+{
+    specimens list = {0};
+    pl_change_list changes = {0};
+    for (size_t i = 0; i < group->items.count; i++) {
+        const pl_match_op *entry = group->items.at[i].op;
+        if (group->items.at[i].oddity || !(entry->changes & (PL_CHANGE_OP | PL_CHANGE_TENSOR)))
+            continue;
+        specimen item = {pl_interned_hash(entry->op->name), 0, i};
+        changes.count = 0;
+        pl_match_changes(match, entry, &changes);
+        for (size_t k = 0; k < changes.count; k++)
+            item.form += change_form(&changes.at[k]);
+        PL_PUSH(&list, item);
+    }
+    find_exceptions(&list);
+    for (size_t i = 0; i < list.count; i++) {
+        pl_diff_item *item = &group->items.at[list.at[i].index];
+        if (list.at[i].usual != list.at[i].index)
+            item->oddity = first_unusual_change(match, item->op, group->items.at[list.at[i].usual].op);
+    }
+    PL_VEC_FREE(&list);
+    PL_VEC_FREE(&changes);
+}
+
+/* Which tensors an op's inputs are pieces of, in order; 0 unless all of them are pieces. */
+static uint64_t sources_form(const pl_op *op)
+{
+    uint64_t form = 0;
+    for (int i = 0; i < op->input_count; i++) {
+        const pl_op *view = pl_tensor_producer(op->inputs[i]);
+        if (!view || view->input_count != 1 || view->move.kind != PL_MOVE_VIEW)
+            return 0;
+        form = pl_hash_mix(form, (uint64_t)view->inputs[0]->magic);
+    }
+    return form;
+}
+
+/* The tiles of one op all read pieces of the same tensors, with the same attributes. */
+static void mark_odd_tile(pl_diff_item *item)
+{
+    const pl_match_ops *made = &item->rewrite->ops[PL_AFTER];
+    specimens list = {0};
+    for (size_t i = 0; made->count > FEWEST_PEERS && i < made->count; i++) {
+        const pl_op *op = made->at[i]->op;
+        uint64_t sources = op->move.kind == PL_MOVE_NONE ? sources_form(op) : 0;
+        if (sources)
+            PL_PUSH(&list, (specimen){pl_interned_hash(op->name),
+                                      pl_hash_mix(sources, pl_interned_hash(op->attrs)), i});
+    }
+    find_exceptions(&list);
+    for (size_t i = 0; i < list.count && !item->op; i++) {
+        if (list.at[i].usual == list.at[i].index)
+            continue;
+        item->op = made->at[list.at[i].index];
+        const pl_op *usual = made->at[list.at[i].usual]->op;
+        item->oddity = pl_intern_format(
+            "one %s has other %s than the rest", usual->name,
+            usual->attrs == item->op->op->attrs ? "operands, or another order of them," : "attributes");
+    }
+    PL_VEC_FREE(&list);
+}
+
+static void mark_odd_rewrites(pl_diff_group *group)
+{
+    specimens list = {0};
+    for (size_t i = 0; i < group->items.count; i++) {
+        const pl_match_ops *ops = group->items.at[i].rewrite->ops;
+        specimen item = {0, pl_hash_mix(ops[PL_BEFORE].count, ops[PL_AFTER].count), i};
+        PL_PUSH(&list, item);
+        mark_odd_tile(&group->items.at[i]);
+    }
+    find_exceptions(&list);
+    for (size_t i = 0; i < list.count; i++) {
+        pl_diff_item *item = &group->items.at[list.at[i].index];
+        const pl_match_ops *usual = group->items.at[list.at[i].usual].rewrite->ops;
+        if (list.at[i].usual != list.at[i].index && !item->oddity)
+            item->oddity = pl_intern_format(
+                "it turns %zu into %zu ops, where the others turn %zu into %zu",
+                item->rewrite->ops[PL_BEFORE].count, item->rewrite->ops[PL_AFTER].count,
+                usual[PL_BEFORE].count, usual[PL_AFTER].count);
+    }
+    PL_VEC_FREE(&list);
+}
+
+void pl_group_mark_odd(const pl_match *match, pl_diff_group *group)
+{
+    if (group->kind == PL_GROUP_REWRITE)
+        mark_odd_rewrites(group);
+    else if (group->kind == PL_GROUP_CHANGE && group->items.count > FEWEST_PEERS)
+        mark_odd_pairs(match, group);
+}

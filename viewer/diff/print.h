@@ -1,0 +1,28 @@
+/* A diff as text and as JSON. */
+#ifndef PL_DIFF_PRINT_H
+#define PL_DIFF_PRINT_H
+
+#include "diff/diff.h"
+#include "text/lines.h"
+
+enum { PL_DIFF_MAX_LINES = 200 };
+
+/* "161 -> 170 ops: 12 added, 3 removed, 40 changed, 118 unchanged". Interned. */
+const char *pl_match_summary(const pl_match *match);
+
+/* Appends the counts and the groups, each with its odd ones and one example, in as much detail as
+ * fits into `most_lines`. With 0, every item is there in full. */
+void pl_diff_lines(const pl_diff *diff, size_t most_lines, pl_lines *lines);
+/* Appends one item in full. */
+void pl_diff_item_lines(const pl_diff *diff, const pl_diff_item *item, pl_lines *lines);
+
+/* Adds the counts, "arguments" and "groups" to an object. Without `all`, a group lists only its odd
+ * ones and one example. */
+struct cJSON;
+void pl_diff_json(const pl_diff *diff, bool all, struct cJSON *object);
+/* An array of {field, before, after, annotation}. */
+struct cJSON *pl_changes_json(const pl_change_list *changes);
+/* Adds a string, or null. */
+void pl_json_add_optional(struct cJSON *object, const char *key, const char *text);
+
+#endif

@@ -1,0 +1,215 @@
+#include "diff/print.h"
+
+#include "diff/pattern.h"
+#include "graph/snapshot.h"
+#include "ir/query.h"
+
+typedef struct detail {
+    size_t odd_ones, examples; /* for each group */
+    size_t ops, changes;       /* for each side of a rewrite, and each op */
+    size_t width;
+} detail;
+
+static const detail everything = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
+/* The first that fits is used. */
+static const detail briefer[] = {
+    {3, 1, 8, 8, 160}, {2, 1, 4, 4, 160}, {1, 1, 1, 2, 160}, {1, 0, 1, 2, 160}};
+
+enum { MOST_OPCODES_NAMED = 8 };
+
+typedef struct printer {
+    const pl_diff *diff;
+    detail detail;
+    pl_lines *lines;
+} printer;
+
+const char *pl_match_summary(const pl_match *match)
+{
+    const pl_match_counts *counts = &match->counts;
+    const char *what = counts->annotated ? "no difference but annotations" : "no difference";
+    if (pl_match_differs(match))
+        what = pl_intern_format("%s added, %s removed, %s changed, %s unchanged",
+                            pl_count_text(counts->added), pl_count_text(counts->removed),
+                            pl_count_text(counts->changed), pl_count_text(counts->unchanged));
+    return pl_intern_format("%s -> %s: %s", pl_count_text((int64_t)match->op_count[PL_BEFORE]),
+                            pl_counted((int64_t)match->op_count[PL_AFTER], "op"), what);
+}
+
+static void print_changes(const printer *p, const pl_match_op *entry)
+{
+    pl_change_list changes = {0};
+    pl_match_changes(p->diff->match, entry, &changes);
+    size_t count = 0;
+    for (size_t i = 0; i < changes.count; i++)
+        count += p->detail.changes == SIZE_MAX || changes.at[i].kind != PL_CHANGE_ANNOTATION ||
+                 entry->changes == PL_CHANGE_ANNOTATION;
+    size_t shown = count - 1 > p->detail.changes ? PL_MIN(count, p->detail.changes) : count;
+    for (size_t i = 0; i < shown; i++) {
+        pl_change change = changes.at[i];
+        bool note = change.kind == PL_CHANGE_ANNOTATION;
+        change.before = change.before ? pl_shortened(change.before, p->detail.width) : NULL;
+        change.after = change.after ? pl_shortened(change.after, p->detail.width) : NULL;
+        pl_lines_add(p->lines, note ? PL_STYLE_FAINT : PL_STYLE_PLAIN, "        %s%s",
+                     pl_change_text(&change), note ? " (annotation)" : "")
+            ->op = entry;
+    }
+    if (shown < count)
+        pl_lines_add(p->lines, PL_STYLE_FAINT, "        and %s", pl_counted((int64_t)(count - shown), "more change"));
+    PL_VEC_FREE(&changes);
+}
+
+static void print_op(const printer *p, const pl_match_op *entry)
+{
+    bool before = entry->part->side == PL_BEFORE, changed = entry->changes & PL_CHANGE_REAL;
+    const char *mark = entry->twin ? (changed ? "~" : " ") : before ? "-" : "+";
+    pl_style style = entry->twin ? (changed ? PL_STYLE_CHANGED : PL_STYLE_FAINT)
+                     : before    ? PL_STYLE_REMOVED
+                                 : PL_STYLE_ADDED;
+    pl_text text = {0};
+    pl_op_print(&text, entry->op);
+    const char *origin = pl_op_origin(entry->op);
+    pl_lines_add(p->lines, style, "  %s !%s  %s%s%s", mark, pl_match_op_label(p->diff->match, entry),
+                 pl_shortened(pl_text_string(&text), p->detail.width), origin ? "  // " : "",
+                 origin ? origin : "")
+        ->op = entry;
+    pl_text_release(&text);
+    if (!before || p->diff->focus == entry)
+        print_changes(p, entry);
+}
+
+static void print_side(const printer *p, const pl_diff_item *item, pl_side side)
+{
+    const pl_match_ops *ops = &item->rewrite->ops[side];
+    bool cut = ops->count > 1 && ops->count - 1 > p->detail.ops;
+    if (cut)
+        pl_lines_add(p->lines, side == PL_BEFORE ? PL_STYLE_REMOVED : PL_STYLE_ADDED, "  %s %s: %s",
+                     side == PL_BEFORE ? "-" : "+", pl_counted((int64_t)ops->count, "op"),
+                     pl_opcode_counts(ops, MOST_OPCODES_NAMED));
+    if (cut && item->op && item->op->part->side == side) {
+        pl_match_ops producers = {0};
+        pl_match_neighbours(item->op, false, &producers);
+        for (size_t i = 0; i < PL_MIN(producers.count, p->detail.ops - 1); i++)
+            print_op(p, producers.at[i]);
+        print_op(p, item->op);
+        PL_VEC_FREE(&producers);
+        return;
+    }
+    /* Of many ops, one of each opcode says the most. */
+    pl_map shown = {0};
+    for (size_t i = 0; i < ops->count && (!cut || shown.count + 1 < p->detail.ops); i++) {
+        if (cut && pl_map_get(&shown, PL_KEY(ops->at[i]->op->name)))
+            continue;
+        pl_map_put(&shown, PL_KEY(ops->at[i]->op->name), ops);
+        print_op(p, ops->at[i]);
+    }
+    pl_map_release(&shown);
+}
+
+static void print_item(const printer *p, const pl_diff_item *item)
+{
+    if (item->oddity)
+        pl_lines_add(p->lines, PL_STYLE_ODD, "  odd one out: %s", item->oddity)->op = item->op;
+    if (!item->rewrite) {
+        print_op(p, item->op);
+        return;
+    }
+    print_side(p, item, PL_BEFORE);
+    print_side(p, item, PL_AFTER);
+}
+
+void pl_diff_item_lines(const pl_diff *diff, const pl_diff_item *item, pl_lines *lines)
+{
+    print_item(&(printer){diff, everything, lines}, item);
+}
+
+static void print_group(const printer *p, const pl_diff_group *group)
+{
+    bool notes = group->kind == PL_GROUP_ANNOTATION;
+    size_t odd_ones = PL_MIN(group->odd_count, p->detail.odd_ones);
+    size_t examples = PL_MIN(group->items.count - group->odd_count, p->detail.examples);
+    if (odd_ones + examples > 0)
+        pl_lines_blank(p->lines);
+    pl_lines_add(p->lines, notes ? PL_STYLE_FAINT : PL_STYLE_HEADING, "%s x %s%s%s%s%s",
+                 pl_count_text((int64_t)group->items.count), group->title,
+                 notes ? " (annotations)" : "", group->rule ? "  [" : "",
+                 group->rule ? group->rule : "", group->rule ? "]" : "");
+    for (size_t i = 0; i < odd_ones; i++)
+        print_item(p, &group->items.at[i]);
+    if (odd_ones && examples)
+        pl_lines_add(p->lines, PL_STYLE_FAINT, "  the usual case:");
+    for (size_t i = 0; i < examples; i++) {
+        if (i > 0 && group->kind == PL_GROUP_REWRITE)
+            pl_lines_blank(p->lines);
+        print_item(p, &group->items.at[group->odd_count + i]);
+    }
+}
+
+static void print_focus(const printer *p)
+{
+    const pl_match_op *focus = p->diff->focus;
+    printer in_full = {p->diff, {.changes = 24, .width = 400}, p->lines};
+    pl_lines_blank(p->lines);
+    pl_lines_add(p->lines, PL_STYLE_HEADING, "!%s %s was %s", pl_match_op_label(p->diff->match, focus),
+                 focus->op->name,
+                 focus->twin ? (focus->changes & PL_CHANGE_REAL ? "changed" : "not changed")
+                 : focus->part->side == PL_BEFORE ? "removed"
+                                                  : "added");
+    if (focus->twin && focus->changes & PL_CHANGE_REAL) {
+        pl_text text = {0};
+        pl_op_print(&text, focus->twin->op);
+        pl_lines_add(p->lines, PL_STYLE_FAINT, "    was     %s",
+                     pl_shortened(pl_text_string(&text), in_full.detail.width));
+        pl_text_release(&text);
+    }
+    print_op(p->detail.width == SIZE_MAX ? p : &in_full, focus);
+    for (int down = 0; down < 2; down++) {
+        pl_match_ops users = {0};
+        pl_match_neighbours(focus, down, &users);
+        if (users.count)
+            pl_lines_add(p->lines, PL_STYLE_HEADING, "%s %s", down ? "read by" : "fed by",
+                         pl_counted((int64_t)users.count, "op"));
+        for (size_t i = 0; i < PL_MIN(users.count, p->detail.ops); i++)
+            print_op(p, users.at[i]);
+        PL_VEC_FREE(&users);
+    }
+}
+
+/* Gives how many groups fit before `end`. */
+static size_t print_diff(const printer *p, size_t end)
+{
+    const pl_match *match = p->diff->match;
+    pl_lines_add(p->lines, PL_STYLE_PLAIN, "%s", pl_match_summary(match));
+    for (size_t i = 0; i < PL_MIN(match->arguments.count, p->detail.changes); i++)
+        pl_lines_add(p->lines, PL_STYLE_CHANGED, "  %s %s %s", match->arguments.at[i].field,
+                     match->arguments.at[i].after ? match->arguments.at[i].after
+                                                  : match->arguments.at[i].before,
+                     match->arguments.at[i].after ? "added" : "removed");
+    if (p->diff->focus)
+        print_focus(p);
+    for (size_t i = 0; i < p->diff->groups.count; i++) {
+        size_t start = p->lines->count;
+        print_group(p, &p->diff->groups.at[i]);
+        if (p->lines->count > end) {
+            pl_lines_truncate(p->lines, start);
+            return i;
+        }
+    }
+    return p->diff->groups.count;
+}
+
+void pl_diff_lines(const pl_diff *diff, size_t most_lines, pl_lines *lines)
+{
+    if (most_lines == 0) {
+        print_diff(&(printer){diff, everything, lines}, SIZE_MAX);
+        return;
+    }
+    size_t start = lines->count, fitted = 0;
+    for (size_t i = 0; i < PL_COUNT_OF(briefer); i++) {
+        pl_lines_truncate(lines, start);
+        fitted = print_diff(&(printer){diff, briefer[i], lines}, start + most_lines - 1);
+        if (fitted == diff->groups.count)
+            return;
+    }
+    pl_lines_add(lines, PL_STYLE_FAINT, "and %s; --all lists everything",
+                 pl_counted((int64_t)(diff->groups.count - fitted), "more group"));
+}

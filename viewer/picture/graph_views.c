@@ -1,0 +1,234 @@
+/* Chooses what a picture of boxes and arrows shows. */
+#include "picture/views.h"
+
+#include "diff/print.h"
+#include "picture/scene.h"
+
+enum {
+    WHOLE_GRAPH_NODES = PL_PICTURE_MAX_NODES,
+    WHOLE_GRAPH_UNFOLDED = 24,
+    CHANGED_GRAPH_NODES = 110,
+    FEW_CHANGES = 14, /* these are drawn together, where they are */
+    PANEL_NODES = 36,
+    PANEL_UNFOLDED = 6,
+    ALL_PANELS_NODES = 130,
+    MOST_PANELS = 12,
+    MOST_ODD_PANELS = 2, /* for each group */
+    HEADING_WIDTH = 72,
+};
+
+/* Parts that no edge joins are set out in rows, in the order of their sortv. */
+static void arrange_in_rows(const pl_canvas *canvas, int columns)
+{
+    pl_canvas_set(canvas->graph, "packmode", pl_intern_format("array_ut%d", columns));
+    pl_canvas_set(canvas->graph, "pack", "14");
+}
+
+static void note_left_out(pl_canvas *canvas, size_t ops)
+{
+    if (ops)
+        pl_canvas_note(canvas, "Left out: %s. --op N draws the surroundings of any op.",
+                       pl_counted((int64_t)ops, "op"));
+}
+
+static uint64_t place_key(const pl_match *match, const pl_match_op *entry)
+{
+    return match->graph[PL_AFTER]->root ? PL_KEY(entry->part) : (uint64_t)entry->op->subgraph;
+}
+
+/* The ops of a subgraph stay together, so that the node cap cuts between subgraphs. */
+static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops *ops)
+{
+    PL_VEC(pl_match_ops) places = {0};
+    pl_map index_by_key = {0};
+    pl_match_op *first = match->ops[PL_AFTER], *end = first + match->op_count[PL_AFTER];
+    for (const pl_match_op *entry = first; entry < end; entry++) {
+        if ((changed_only && pl_look_of(entry) == PL_LOOK_PLAIN) ||
+            pl_map_get_index(&index_by_key, place_key(match, entry)) >= 0)
+            continue;
+        pl_map_put_index(&index_by_key, place_key(match, entry), (int64_t)places.count);
+        PL_PUSH(&places, (pl_match_ops){0});
+    }
+    for (pl_match_op *entry = first; entry < end; entry++) {
+        int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
+        if (index >= 0 && index < (int64_t)places.count && entry->op->input_count + entry->op->output_count > 0)
+            PL_PUSH(&places.at[index], entry);
+    }
+    for (size_t i = 0; i < places.count; i++) {
+        for (size_t k = 0; k < places.at[i].count; k++)
+            PL_PUSH(ops, places.at[i].at[k]);
+        PL_VEC_FREE(&places.at[i]);
+    }
+    PL_VEC_FREE(&places);
+    pl_map_release(&index_by_key);
+}
+
+void pl_draw_overview(pl_canvas *canvas, const pl_match *match)
+{
+    const pl_graph *graph = match->graph[PL_AFTER];
+    bool differs = pl_match_differs(match);
+    bool tiled = graph->root || pl_graph_has(graph, PL_PROP_TILED);
+    pl_scene scene = {
+        .match = match,
+        .fold_above = tiled ? WHOLE_GRAPH_UNFOLDED : WHOLE_GRAPH_NODES * 4 / 5,
+        .most_nodes = differs ? CHANGED_GRAPH_NODES : WHOLE_GRAPH_NODES,
+        .with_clusters = true,
+        .brief = differs,
+    };
+    list_by_place(match, differs, &scene.ops);
+    size_t left_out = pl_scene_draw(&scene, canvas, canvas->graph);
+    note_left_out(canvas, left_out + match->op_count[PL_AFTER] - scene.ops.count);
+    if (graph->root)
+        arrange_in_rows(canvas, 4);
+    PL_VEC_FREE(&scene.ops);
+}
+
+void pl_draw_surroundings(pl_canvas *canvas, const pl_match *match, const pl_match_op *focus)
+{
+    pl_scene scene = {.match = match,
+                      .accent = pl_match_representative(focus),
+                      .fold_above = PANEL_NODES / 2,
+                      .most_nodes = CHANGED_GRAPH_NODES,
+                      .with_clusters = true,
+                      .with_neighbours = focus->op->input_count + focus->op->output_count == 0,
+                      .is_excerpt = true};
+    pl_match_surroundings(match, focus, &scene.ops);
+    pl_scene_draw(&scene, canvas, canvas->graph);
+    pl_canvas_note(canvas, "Only the surroundings of !%s %s, which has a double outline, are drawn.",
+                   pl_match_op_label(match, focus), focus->op->name);
+    PL_VEC_FREE(&scene.ops);
+}
+
+static void add_item(pl_scene *scene, const pl_diff_item *item)
+{
+    if (!item->rewrite)
+        PL_PUSH(&scene->ops, (pl_match_op *)item->op);
+    for (pl_side side = PL_BEFORE; item->rewrite && side <= PL_AFTER; side++)
+        for (size_t i = 0; i < item->rewrite->ops[side].count; i++)
+            PL_PUSH(&scene->ops, item->rewrite->ops[side].at[i]);
+}
+
+static bool is_drawn(const pl_diff_group *group)
+{
+    return group->kind == PL_GROUP_REWRITE || group->kind == PL_GROUP_CHANGE;
+}
+
+static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff_group *group,
+                         const pl_diff_item *item)
+{
+    pl_scene scene = {.match = match,
+                      .accent = item->oddity ? item->op : NULL,
+                      .fold_above = PANEL_UNFOLDED,
+                      .most_nodes = PANEL_NODES,
+                      .with_neighbours = true,
+                      .is_excerpt = true};
+    add_item(&scene, item);
+    size_t count = group->items.count;
+    const char *heading =
+        item->oddity ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
+                     : pl_intern_format("%s \u00d7 %s", pl_count_text((int64_t)count),
+                                        group->rule ? group->rule : group->title);
+    const char *detail = item->oddity ? item->oddity : group->rule ? group->title : NULL;
+    Agraph_t *panel = pl_canvas_cluster(canvas, canvas->graph, pl_shortened(heading, HEADING_WIDTH),
+                                        detail ? pl_shortened(detail, HEADING_WIDTH) : NULL);
+    size_t left_out = pl_scene_draw(&scene, canvas, panel);
+    PL_VEC_FREE(&scene.ops);
+    return left_out;
+}
+
+static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
+{
+    int panels = 0;
+    size_t groups_left_out = 0, ops_left_out = 0;
+    for (size_t i = 0; i < diff->groups.count; i++) {
+        const pl_diff_group *group = &diff->groups.at[i];
+        if (!is_drawn(group))
+            continue;
+        if (panels >= MOST_PANELS || canvas->node_count >= ALL_PANELS_NODES) {
+            groups_left_out++;
+            continue;
+        }
+        for (size_t k = 0; k < PL_MIN(group->odd_count + 1, group->items.count); k++) {
+            if (k >= MOST_ODD_PANELS && k < group->odd_count)
+                continue;
+            ops_left_out += draw_panel(canvas, diff->match, group, &group->items.at[k]);
+            panels++;
+        }
+    }
+    pl_canvas_note(canvas, "Each frame shows one example of a kind of change, and how often it was "
+                           "made. The rest of the graph is left out.");
+    if (groups_left_out)
+        pl_canvas_note(canvas, "Left out too: %s of change, which the text diff lists.",
+                       pl_counted((int64_t)groups_left_out, "rarer kind"));
+    note_left_out(canvas, ops_left_out);
+    arrange_in_rows(canvas, panels == 4 ? 2 : 3);
+}
+
+/* Whether the point of the change is how ops are gathered into subgraphs or leaves. */
+static bool regroups(const pl_diff *diff)
+{
+    const pl_match *match = diff->match;
+    if (match->graph[PL_AFTER]->root)
+        return !match->graph[PL_BEFORE]->root;
+    int64_t moved = 0;
+    for (size_t i = 0; i < diff->groups.count; i++) {
+        const pl_diff_group *group = &diff->groups.at[i];
+        if (group->kind == PL_GROUP_CHANGE && pl_ends_with(group->title, ": subgraph"))
+            moved += (int64_t)group->items.count;
+    }
+    return moved * 2 > match->counts.added + match->counts.removed + match->counts.changed;
+}
+
+static size_t count_subgraphs(const pl_match *match, pl_side side)
+{
+    pl_map seen = {0};
+    for (size_t i = 0; i < match->op_count[side]; i++)
+        if (match->ops[side][i].op->subgraph >= 0)
+            pl_map_put_index(&seen, (uint64_t)match->ops[side][i].op->subgraph, 0);
+    size_t count = seen.count;
+    pl_map_release(&seen);
+    return count;
+}
+
+static void draw_regrouping(pl_canvas *canvas, const pl_match *match)
+{
+    int64_t before = (int64_t)count_subgraphs(match, PL_BEFORE);
+    const char *after = pl_counted((int64_t)count_subgraphs(match, PL_AFTER), "subgraph");
+    if (match->graph[PL_AFTER]->root)
+        pl_canvas_note(canvas, "%s became calls in a ROOT. Equal ones share a leaf; leaves: %zu.",
+                       pl_counted(before, "subgraph"), match->part_count[PL_AFTER] - 1);
+    else if (before)
+        pl_canvas_note(canvas, "The ops of %s were regrouped into %s, drawn as frames.",
+                       pl_counted(before, "subgraph"), after);
+    else
+        pl_canvas_note(canvas, "The ops were divided into %s, drawn as frames.", after);
+    pl_draw_overview(canvas, match);
+}
+
+void pl_draw_changes(pl_canvas *canvas, const pl_diff *diff)
+{
+    if (regroups(diff)) {
+        draw_regrouping(canvas, diff->match);
+        return;
+    }
+    pl_scene scene = {.match = diff->match,
+                      .fold_above = FEW_CHANGES,
+                      .most_nodes = CHANGED_GRAPH_NODES,
+                      .with_neighbours = true,
+                      .with_clusters = true,
+                      .is_excerpt = true};
+    bool has_odd = false;
+    for (size_t i = 0; i < diff->groups.count; i++) {
+        const pl_diff_group *group = &diff->groups.at[i];
+        has_odd |= group->odd_count > 0;
+        for (size_t k = 0; is_drawn(group) && k < group->items.count && scene.ops.count <= FEW_CHANGES; k++)
+            add_item(&scene, &group->items.at[k]);
+    }
+    if (scene.ops.count > FEW_CHANGES || has_odd) {
+        draw_panels(canvas, diff);
+    } else if (scene.ops.count) {
+        pl_scene_draw(&scene, canvas, canvas->graph);
+        pl_canvas_note(canvas, "Only what changed is drawn, with its neighbours.");
+    }
+    PL_VEC_FREE(&scene.ops);
+}

@@ -1,0 +1,197 @@
+/* Addresses against time: a row for each op, a column for each on-chip memory, and a box for each
+ * allocation, from the first op that names it to the last. */
+#include "picture/views.h"
+
+#include "ops/ops.h"
+#include "picture/words.h"
+#include "text/lines.h"
+
+enum {
+    ROW = 15,
+    HEADER = 30,
+    CAPTION_WIDTH = 250,
+    ALL_COLUMNS_WIDTH = 760,
+    GAP = 14,
+    LETTER_WIDTH = 6,
+    MOST_BOXES = 160,
+    MOST_OVERLAPS = 8,
+    MEMORIES = PL_MEM_UNKNOWN,
+};
+
+typedef struct allocation {
+    const pl_tensor *tensor;
+    const pl_match_op *first, *last;
+    pl_place place;
+} allocation;
+
+typedef struct chart {
+    pl_canvas *canvas;
+    const pl_timeline *timeline;
+    PL_VEC(allocation) allocations;
+    int64_t extent[MEMORIES];
+    double left[MEMORIES], width;
+} chart;
+
+static const pl_tensor *operand(const pl_op *op, int index)
+{
+    return index < op->input_count ? op->inputs[index] : op->outputs[index - op->input_count];
+}
+
+static void find_allocations(chart *c)
+{
+    const pl_match_part *leaf = c->timeline->leaf;
+    pl_map by_id = {0};
+    for (const pl_match_op *entry = leaf->ops; entry < leaf->ops + leaf->count; entry++) {
+        const pl_op *op = entry->op;
+        for (int i = 0; !pl_op_in_family(op, PL_FAMILY_MARKER) && i < op->input_count + op->output_count; i++) {
+            const pl_tensor *tensor = operand(op, i);
+            pl_range range = tensor->mem_range;
+            if (!pl_memory_is_on_chip(tensor->memory) || range.start < 0 || range.end <= range.start)
+                continue;
+            uint64_t key = pl_hash_mix(pl_hash_mix(tensor->memory, (uint64_t)range.start),
+                                       tensor->mem_id < 0 ? PL_KEY(tensor) : (uint64_t)tensor->mem_id);
+            int64_t index = pl_map_get_index(&by_id, key);
+            if (index >= 0 && index < (int64_t)c->allocations.count) {
+                c->allocations.at[index].last = entry;
+                continue;
+            }
+            pl_map_put_index(&by_id, key, (int64_t)c->allocations.count);
+            PL_PUSH(&c->allocations, (allocation){tensor, entry, entry});
+        }
+    }
+    pl_map_release(&by_id);
+}
+
+/* The number of rows above the op. */
+static size_t row_of(const pl_timeline *timeline, const pl_match_op *entry)
+{
+    size_t row = 0;
+    while (row < timeline->steps.count && timeline->steps.at[row] < entry)
+        row++;
+    return row;
+}
+
+static void keep_visible(chart *c)
+{
+    const pl_match_ops *steps = &c->timeline->steps;
+    size_t kept = 0, visible = 0;
+    for (size_t i = 0; steps->count && i < c->allocations.count; i++) {
+        allocation item = c->allocations.at[i];
+        if (item.last < steps->at[0] || item.first > steps->at[steps->count - 1] ||
+            visible++ >= MOST_BOXES)
+            continue;
+        int64_t *extent = &c->extent[item.tensor->memory];
+        *extent = PL_MAX(*extent, item.tensor->mem_range.end);
+        c->allocations.at[kept++] = item;
+    }
+    c->allocations.count = kept;
+    if (visible > kept)
+        pl_canvas_note(c->canvas, "Left out: %s.", pl_counted((int64_t)(visible - kept), "buffer"));
+}
+
+static void draw_columns(chart *c)
+{
+    const pl_platform *platform = &c->timeline->match->graph[PL_AFTER]->platform;
+    int columns = 0;
+    for (pl_memory memory = 0; memory < (pl_memory)MEMORIES; memory++)
+        columns += c->extent[memory] > 0;
+    c->width = (double)ALL_COLUMNS_WIDTH / PL_MAX(columns, 1);
+    double left = CAPTION_WIDTH;
+    for (pl_memory memory = 0; memory < (pl_memory)MEMORIES; memory++) {
+        if (!c->extent[memory])
+            continue;
+        c->left[memory] = left;
+        const char *lines[] = {
+            platform->capacity[memory]
+                ? pl_intern_format("%s (holds %s)", pl_memory_name(memory), pl_bytes_text(platform->capacity[memory]))
+                : pl_memory_name(memory),
+            pl_intern_format("address 0 \u2192 %s", pl_bytes_text(c->extent[memory]))};
+        Agnode_t *header = pl_canvas_box(c->canvas, PL_LOOK_PLAIN, (pl_place){left, -HEADER - 4, c->width, HEADER}, "");
+        pl_canvas_text(header, "label", lines, PL_COUNT_OF(lines));
+        Agnode_t *column = pl_canvas_box(
+            c->canvas, PL_LOOK_PLAIN,
+            (pl_place){left, 0, c->width, (double)c->timeline->steps.count * ROW}, "");
+        pl_canvas_set(column, "color", "#d0d7de");
+        left += c->width + GAP;
+    }
+}
+
+static void draw_rows(const chart *c)
+{
+    const pl_timeline *timeline = c->timeline;
+    pl_canvas_caption(c->canvas, PL_LOOK_PLAIN, (pl_place){0, -ROW - 4, CAPTION_WIDTH - GAP, ROW},
+                      "step and op; time runs downwards");
+    for (size_t i = 0; i < timeline->steps.count; i++) {
+        const pl_match_op *entry = timeline->steps.at[i];
+        pl_look look = pl_timeline_blames(timeline, entry) ? PL_LOOK_FAULT
+                       : !entry->twin                      ? PL_LOOK_ADDED
+                       : entry->moved                      ? PL_LOOK_CHANGED
+                                                           : PL_LOOK_PLAIN;
+        const char *was =
+            entry->moved ? pl_intern_format("  (moved from %td)", entry->twin - entry->twin->part->ops + 1) : "";
+        const char *text = pl_intern_format(
+            "%s%td  %s !%lld%s%s", pl_look_mark(look), entry - entry->part->ops + 1,
+            pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
+            entry == timeline->focus ? "  \u25c0" : "");
+        pl_place place = {0, (double)i * ROW, CAPTION_WIDTH - GAP, ROW - 1};
+        pl_op_tooltip(pl_canvas_caption(c->canvas, look, place, text), timeline->match, entry);
+    }
+}
+
+static void draw_allocation(const chart *c, allocation *item)
+{
+    const pl_tensor *tensor = item->tensor;
+    double scale = c->width / (double)c->extent[tensor->memory];
+    size_t top = row_of(c->timeline, item->first), bottom = row_of(c->timeline, item->last + 1);
+    item->place = (pl_place){c->left[tensor->memory] + (double)tensor->mem_range.start * scale,
+                             (double)top * ROW + 1,
+                             PL_MAX((double)(tensor->mem_range.end - tensor->mem_range.start) * scale, 2),
+                             (double)PL_MAX(bottom - top, 1) * ROW - 2};
+    const char *lines[] = {
+        pl_intern_format("%%%lld", (long long)tensor->magic),
+        pl_intern_format("%s, from %s", pl_tensor_words(tensor), item->first->op->name),
+        pl_intern_format("bytes [%lld, %lld)", (long long)tensor->mem_range.start,
+                         (long long)tensor->mem_range.end)};
+    const char *text = pl_intern_format("%s %s", lines[0], item->first->op->name);
+    if ((double)strlen(text) * LETTER_WIDTH > item->place.width)
+        text = (double)strlen(lines[0]) * LETTER_WIDTH > item->place.width ? "" : lines[0];
+    Agnode_t *box = pl_canvas_box(c->canvas, PL_LOOK_PLAIN, item->place, text);
+    pl_canvas_tint(c->canvas, box, tensor->memory);
+    pl_canvas_text(box, "tooltip", lines, PL_COUNT_OF(lines));
+}
+
+/* The rules have named the op whose result lands on a live buffer; this finds the shared part. */
+static void draw_overlaps(const chart *c)
+{
+    int drawn = 0;
+    for (size_t i = 0; i < c->allocations.count; i++) {
+        const allocation *a = &c->allocations.at[i];
+        for (size_t k = 0; k < i && drawn < MOST_OVERLAPS && pl_timeline_blames(c->timeline, a->first); k++) {
+            const allocation *b = &c->allocations.at[k];
+            if (a->tensor->memory != b->tensor->memory || b->last < a->first ||
+                a->tensor->mem_range.start >= b->tensor->mem_range.end ||
+                b->tensor->mem_range.start >= a->tensor->mem_range.end)
+                continue;
+            pl_place shared = {PL_MAX(a->place.x, b->place.x), PL_MAX(a->place.y, b->place.y)};
+            shared.width = PL_MIN(a->place.x + a->place.width, b->place.x + b->place.width) - shared.x;
+            shared.height = PL_MIN(a->place.y + a->place.height, b->place.y + b->place.height) - shared.y;
+            pl_canvas_box(c->canvas, PL_LOOK_FAULT, shared, "!! overlap");
+            drawn++;
+        }
+    }
+}
+
+void pl_draw_memory(pl_canvas *canvas, const pl_timeline *timeline)
+{
+    chart c = {.canvas = canvas, .timeline = timeline};
+    pl_canvas_note(canvas, "Each box is a buffer: as wide as its bytes, and as tall as the steps "
+                           "for which it holds a value.");
+    find_allocations(&c);
+    keep_visible(&c);
+    draw_columns(&c);
+    draw_rows(&c);
+    for (size_t i = 0; i < c.allocations.count; i++)
+        draw_allocation(&c, &c.allocations.at[i]);
+    draw_overlaps(&c);
+    PL_VEC_FREE(&c.allocations);
+}

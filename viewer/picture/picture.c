@@ -1,0 +1,105 @@
+#include "picture/picture.h"
+
+#include "diff/print.h"
+#include "picture/views.h"
+
+#include <pthread.h>
+#include <strings.h>
+
+bool pl_picture_format_of(const char *path, pl_picture_format *format)
+{
+    static const char *const extensions[] = {".svg", ".png", ".dot"};
+    for (size_t i = 0; i < PL_COUNT_OF(extensions); i++) {
+        if (pl_ends_with(path, extensions[i])) {
+            *format = (pl_picture_format)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+pl_status pl_picture_view_named(const char *name, pl_picture_view *view, pl_error *err)
+{
+    static const char *const names[] = {"graph", "memory", "pipes"};
+    for (size_t i = 0; i < PL_COUNT_OF(names); i++) {
+        if (strcasecmp(name, names[i]) == 0) {
+            *view = (pl_picture_view)i;
+            return PL_OK;
+        }
+    }
+    return pl_fail(err, PL_BAD_INPUT, "there is no view '%s': choose graph, memory or pipes", name);
+}
+
+static bool establishes(const pl_diff *diff, pl_properties property)
+{
+    return pl_graph_has(diff->graph[PL_AFTER], property | PL_PROP_SCHEDULED) &&
+           !pl_graph_has(diff->graph[PL_BEFORE], property);
+}
+
+pl_picture_view pl_picture_view_for(const pl_diff *diff)
+{
+    const pl_graph *after = diff->graph[PL_AFTER];
+    if (!diff->graph[PL_BEFORE]->root || !after->leaves.count || !pl_match_differs(diff->match) ||
+        (diff->focus && (diff->focus->part->side == PL_BEFORE || diff->focus->part->function == after->root)))
+        return PL_VIEW_GRAPH;
+    return establishes(diff, PL_PROP_SCHEDULED)      ? PL_VIEW_MEMORY
+           : establishes(diff, PL_PROP_SYNCHRONISED) ? PL_VIEW_PIPES
+                                                     : PL_VIEW_GRAPH;
+}
+
+static pl_status draw_time(pl_canvas *canvas, const pl_match *match,
+                           const pl_picture_request *request, pl_error *err)
+{
+    pl_timeline timeline;
+    PL_TRY(pl_timeline_open(&timeline, canvas, match, request, err));
+    (request->view == PL_VIEW_MEMORY ? pl_draw_memory : pl_draw_pipes)(canvas, &timeline);
+    pl_timeline_release(&timeline);
+    return PL_OK;
+}
+
+/* `diff` is NULL for a single graph. */
+static pl_status draw(const pl_match *match, const pl_diff *diff, const pl_match_op *focus,
+                      const pl_picture_request *request, pl_text *out, pl_error *err)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    pl_canvas canvas = pl_canvas_open(request->view != PL_VIEW_GRAPH);
+    pl_canvas_note(&canvas, "%s",
+                   diff ? pl_match_summary(match) : pl_counted((int64_t)match->op_count[PL_AFTER], "op"));
+    pl_status status = PL_OK;
+    if (request->view != PL_VIEW_GRAPH)
+        status = draw_time(&canvas, match, request, err);
+    else if (focus)
+        pl_draw_surroundings(&canvas, match, focus);
+    else if (diff)
+        pl_draw_changes(&canvas, diff);
+    else
+        pl_draw_overview(&canvas, match);
+    if (status == PL_OK)
+        status = pl_canvas_render(&canvas, request, out, err);
+    pl_canvas_close(&canvas);
+    pthread_mutex_unlock(&turn);
+    return status;
+}
+
+pl_status pl_picture_of_graph(const pl_graph *graph, const pl_picture_request *request,
+                              pl_text *out, pl_error *err)
+{
+    pl_match *match = pl_match_new(graph, graph, PL_MATCH_SAME_RUN);
+    const pl_function *function = request->function ? request->function : pl_graph_entry(graph);
+    const pl_match_op *focus = request->op ? pl_match_find(match, PL_AFTER, function, request->op) : NULL;
+    pl_status status = draw(match, NULL, focus, request, out, err);
+    pl_match_free(match);
+    return status;
+}
+
+pl_status pl_picture_of_diff(const pl_diff *diff, const pl_picture_request *request, pl_text *out,
+                             pl_error *err)
+{
+    pl_picture_request focused = {request->title, request->format, request->view};
+    if (diff->focus && diff->focus->part->side == PL_AFTER) {
+        focused.function = diff->focus->part->function;
+        focused.op = diff->focus->op;
+    }
+    return draw(diff->match, diff, diff->focus, &focused, out, err);
+}

@@ -1,0 +1,107 @@
+#include "picture/words.h"
+
+#include "diff/diff.h"
+#include "graph/snapshot.h"
+#include "ir/query.h"
+#include "ops/ops.h"
+#include "text/lines.h"
+
+enum { DETAIL_WIDTH = 40, TOOLTIP_WIDTH = 240, MOST_DETAILS = 3, MOST_TOOLTIP_LINES = 12 };
+
+const char *pl_tensor_words(const pl_tensor *tensor)
+{
+    const char *memory = tensor->memory == PL_MEM_UNKNOWN ? ""
+                         : tensor->memory == PL_MEM_DDR   ? "DDR"
+                                                          : pl_memory_name(tensor->memory);
+    return pl_intern_format("%s %s%s%s", pl_dtype_name(tensor->raw->dtype),
+                            tensor->shape ? pl_ints_text(tensor->shape) : "[?]", *memory ? " " : "",
+                            memory);
+}
+
+const char *pl_op_words(const pl_match *match, const pl_match_op *entry)
+{
+    const pl_op *op = entry->op;
+    const pl_function *leaf = op->opcode == PL_OP_CALL
+                                  ? pl_graph_leaf(match->graph[entry->part->side], op->call.callee)
+                                  : NULL;
+    if (leaf)
+        return pl_intern_format("CALL leaf %d", leaf->program_id);
+    if (op->opcode == PL_OP_SYNC_SRC || op->opcode == PL_OP_SYNC_DST)
+        return pl_intern_format("%s %s \u2192 %s", op->name, pl_pipe_name(op->sync.setter),
+                                pl_pipe_name(op->sync.waiter));
+    return pl_shortened(op->name, DETAIL_WIDTH);
+}
+
+/* The end of a path or a node's name says the most. */
+static const char *origin_words(const pl_op *op)
+{
+    const char *origin = pl_op_origin(op);
+    if (!origin || !op->source.node)
+        return origin ? pl_shortened(pl_path_name(origin), DETAIL_WIDTH) : NULL;
+    const char *tail = origin;
+    while (strlen(tail) > DETAIL_WIDTH - strlen("...") && strchr(tail + 1, '/'))
+        tail = strchr(tail + 1, '/');
+    return pl_shortened(pl_intern_format("%s%s", tail == origin ? "" : "...", tail), DETAIL_WIDTH);
+}
+
+/* Those that are set: "has_bias, SCALAR=0.5". */
+static const char *attribute_words(const pl_attrs *attrs)
+{
+    pl_text text = {0};
+    for (int i = 0; attrs && i < attrs->count; i++) {
+        const pl_attr *attr = &attrs->at[i];
+        bool whole = attr->kind == PL_ATTR_BOOL || attr->kind == PL_ATTR_INT;
+        if (pl_attr_is_annotation(attr->key) || attr->kind == PL_ATTR_OPAQUE ||
+            (whole && !attr->integer))
+            continue;
+        size_t prefix = pl_starts_with(attr->key, "op_attr_") ? strlen("op_attr_") : 0;
+        pl_text_printf(&text, "%s%s", text.length ? ", " : "", attr->key + prefix);
+        if (attr->kind != PL_ATTR_BOOL) {
+            pl_text_add_char(&text, '=');
+            pl_attr_print(&text, attr);
+        }
+    }
+    return text.length ? pl_shortened(pl_text_intern(&text), DETAIL_WIDTH) : NULL;
+}
+
+static void add_changes(const pl_match *match, const pl_match_op *entry, pl_change_kind kinds,
+                        size_t most, size_t width, pl_names *lines)
+{
+    pl_change_list changes = {0};
+    pl_match_changes(match, entry, &changes);
+    size_t count = 0;
+    for (size_t i = 0; i < changes.count; i++)
+        if ((changes.at[i].kind & kinds) && count++ < most)
+            PL_PUSH(lines, pl_shortened(pl_change_text(&changes.at[i]), width));
+    if (count > most)
+        PL_PUSH(lines,
+                pl_intern_format("and %s", pl_counted((int64_t)(count - most), "more change")));
+    PL_VEC_FREE(&changes);
+}
+
+void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *lines)
+{
+    const char *origin = origin_words(entry->op);
+    if (origin)
+        PL_PUSH(lines, origin);
+    const char *attributes = entry->changes & PL_CHANGE_REAL ? NULL : attribute_words(entry->op->attrs);
+    if (attributes)
+        PL_PUSH(lines, attributes);
+    add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 16, lines);
+}
+
+void pl_op_tooltip(Agnode_t *node, const pl_match *match, const pl_match_op *entry)
+{
+    pl_text text = {0};
+    pl_text_printf(&text, "!%s  ", pl_match_op_label(match, entry));
+    pl_op_print(&text, entry->op);
+    pl_names lines = {0};
+    PL_PUSH(&lines, pl_shortened(text.chars, TOOLTIP_WIDTH));
+    if (pl_op_origin(entry->op))
+        PL_PUSH(&lines, pl_shortened(pl_op_origin(entry->op), TOOLTIP_WIDTH));
+    add_changes(match, entry, PL_CHANGE_REAL | PL_CHANGE_ANNOTATION, MOST_TOOLTIP_LINES,
+                TOOLTIP_WIDTH, &lines);
+    pl_canvas_text(node, "tooltip", lines.at, lines.count);
+    PL_VEC_FREE(&lines);
+    pl_text_release(&text);
+}
