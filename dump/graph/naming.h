@@ -4,8 +4,7 @@
 #define PL_GRAPH_NAMING_H
 
 #include "graph/snapshot.h"
-
-typedef enum pl_side { PL_BEFORE, PL_AFTER } pl_side;
+#include "match/side.h"
 
 typedef enum pl_file_part { PL_PART_MAIN, PL_PART_ROOT, PL_PART_LEAF } pl_file_part;
 

@@ -13,22 +13,31 @@ pl_diff *pl_diff_new(pl_graph *before, pl_graph *after, pl_match_mode mode)
     return diff;
 }
 
+pl_status pl_diff_of_moments(const pl_history *const history[2], const pl_moment *const moment[2],
+                             pl_match_mode mode, pl_diff **out, pl_error *err)
+{
+    *out = NULL;
+    pl_graph *before, *after;
+    PL_TRY(pl_history_load(history[PL_BEFORE], moment[PL_BEFORE], &before, err));
+    pl_status status = pl_history_load(history[PL_AFTER], moment[PL_AFTER], &after, err);
+    if (status == PL_OK)
+        *out = pl_diff_new(before, after, mode);
+    else
+        pl_graph_free(before);
+    return status;
+}
+
 pl_status pl_diff_of_step(const pl_history *history, const pl_step *step, pl_diff **out,
                           pl_error *err)
 {
     *out = NULL;
-    pl_graph *graphs[2] = {NULL, NULL};
-    pl_status status = PL_OK;
-    for (pl_side side = PL_BEFORE; side <= PL_AFTER && status == PL_OK; side++)
-        status = step->at[side].path
-                     ? pl_history_load(history, &step->at[side], &graphs[side], err)
-                     : pl_fail(err, PL_BAD_INPUT, "%s: there is no snapshot from %s %s",
-                               history->folder, side == PL_BEFORE ? "before" : "after", step->label);
-    if (status == PL_OK)
-        *out = pl_diff_new(graphs[PL_BEFORE], graphs[PL_AFTER], PL_MATCH_SAME_RUN);
-    else
-        pl_graph_free(graphs[PL_BEFORE]);
-    return status;
+    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++)
+        if (!step->at[side].path)
+            return pl_fail(err, PL_BAD_INPUT, "%s: there is no snapshot from %s %s",
+                           history->folder, side == PL_BEFORE ? "before" : "after", step->label);
+    return pl_diff_of_moments((const pl_history *const[]){history, history},
+                              (const pl_moment *const[]){&step->at[PL_BEFORE], &step->at[PL_AFTER]},
+                              PL_MATCH_SAME_RUN, out, err);
 }
 
 void pl_diff_free(pl_diff *diff)
@@ -149,4 +158,9 @@ void pl_diff_narrow(pl_diff *diff, const pl_match_op *focus)
 const char *pl_match_op_label(const pl_match *match, const pl_match_op *entry)
 {
     return pl_graph_op_label(match->graph[entry->part->side], entry->part->function, entry->op);
+}
+
+const char *pl_step_title(const pl_step *step)
+{
+    return step->strategy ? step->label : pl_intern_format("%d %s", step->index, step->label);
 }

@@ -23,8 +23,8 @@ typedef struct pl_diff_item {
 /* The strings are interned. */
 typedef struct pl_diff_group {
     pl_group_kind kind;
-    const char *title; /* "VIEW(VIEW) -> VIEW", "COPY_IN, ADD: address" */
-    const char *rule;  /* from lineage, or NULL */
+    const char *title;          /* "VIEW(VIEW) -> VIEW", "COPY_IN, ADD: address" */
+    const char *rule;           /* from lineage, or NULL */
     PL_VEC(pl_diff_item) items; /* the odd ones first */
     size_t odd_count;
 } pl_diff_group;
@@ -39,6 +39,9 @@ typedef struct pl_diff {
 
 /* Takes over both graphs. */
 pl_diff *pl_diff_new(pl_graph *before, pl_graph *after, pl_match_mode mode);
+/* Loads two moments that exist, each from its own history. */
+pl_status pl_diff_of_moments(const pl_history *const history[2], const pl_moment *const moment[2],
+                             pl_match_mode mode, pl_diff **out, pl_error *err);
 /* What one pass did. Fails if either of its snapshots was not dumped. */
 pl_status pl_diff_of_step(const pl_history *history, const pl_step *step, pl_diff **out,
                           pl_error *err);
@@ -53,6 +56,8 @@ void pl_diff_narrow(pl_diff *diff, const pl_match_op *focus);
  * its After op. */
 void pl_match_surroundings(const pl_match *match, const pl_match_op *entry, pl_match_ops *ops);
 
+/* "20 GenerateMoveOp", without the number outside the main strategy. Interned. */
+const char *pl_step_title(const pl_step *step);
 /* The op as --op takes it. Interned. */
 const char *pl_match_op_label(const pl_match *match, const pl_match_op *entry);
 

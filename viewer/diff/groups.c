@@ -1,4 +1,5 @@
-/* Rewrites are alike if they have the same rule and pattern, and pairs if the same fields changed. */
+/* Rewrites are alike if they have the same rule and pattern, and pairs if the same fields changed.
+ */
 #include "diff/groups.h"
 
 #include "diff/pattern.h"
@@ -86,7 +87,8 @@ static bool is_shown_in_rewrite(const pl_match *match, const pl_match_op *entry)
 static void add_pair(grouper *g, const pl_match_op *entry)
 {
     unsigned wanted = entry->changes & PL_CHANGE_REAL;
-    if ((wanted & PL_CHANGE_WIRING) && (borders_on_rewrite(entry) || borders_on_rewrite(entry->twin)))
+    if ((wanted & PL_CHANGE_WIRING) &&
+        (borders_on_rewrite(entry) || borders_on_rewrite(entry->twin)))
         wanted &= ~(unsigned)PL_CHANGE_WIRING;
     pl_group_kind kind = wanted                            ? PL_GROUP_CHANGE
                          : entry->changes & PL_CHANGE_REAL ? PL_GROUP_REWIRING
@@ -138,15 +140,18 @@ static const char *departure(const draft *stray, const draft *host)
     if (host->group.kind != PL_GROUP_CHANGE || host->transition != stray->transition)
         return NULL;
     for (size_t i = 0; i < stray->opcodes.rows.count; i++) {
-        int64_t row = pl_map_get_index(&host->opcodes.by_name, PL_KEY(stray->opcodes.rows.at[i].name));
-        if (row < 0 || !pl_is_rare(stray->group.items.count, (size_t)host->opcodes.rows.at[row].count))
+        int64_t row =
+            pl_map_get_index(&host->opcodes.by_name, PL_KEY(stray->opcodes.rows.at[i].name));
+        if (row < 0 ||
+            !pl_is_rare(stray->group.items.count, (size_t)host->opcodes.rows.at[row].count))
             return NULL;
     }
     size_t extra = count_missing(&stray->topics, &host->topics);
     if (extra + count_missing(&host->topics, &stray->topics) != 1)
         return NULL;
     return extra ? pl_intern_format("its %s changed too", join_names(&stray->topics, &host->topics))
-                 : pl_intern_format("its %s did not change", join_names(&host->topics, &stray->topics));
+                 : pl_intern_format("its %s did not change",
+                                    join_names(&host->topics, &stray->topics));
 }
 
 /* The drafts come largest first. */
@@ -188,8 +193,8 @@ static void give_title(draft *from)
     const char *topics = from->group.kind == PL_GROUP_REWIRING ? "rewired to follow"
                                                                : join_names(&from->topics, NULL);
     if (from->group.kind != PL_GROUP_REWRITE)
-        from->group.title = pl_intern_format("%s%s%s", from->transition ? from->transition : opcodes,
-                                             *topics ? ": " : "", topics);
+        from->group.title = pl_intern_format(
+            "%s%s%s", from->transition ? from->transition : opcodes, *topics ? ": " : "", topics);
     PL_VEC_FREE(&from->topics);
 }
 

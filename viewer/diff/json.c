@@ -11,6 +11,12 @@ void pl_json_add_optional(cJSON *object, const char *key, const char *text)
     cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
+cJSON *pl_names_json(const pl_names *names)
+{
+    return names->count ? cJSON_CreateStringArray(names->at, (int)names->count)
+                        : cJSON_CreateArray();
+}
+
 cJSON *pl_changes_json(const pl_change_list *changes)
 {
     cJSON *array = cJSON_CreateArray();
@@ -49,7 +55,8 @@ static cJSON *item_json(const pl_match *match, const pl_diff_item *item, bool al
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
         cJSON *array = cJSON_AddArrayToObject(object, side == PL_BEFORE ? "before" : "after");
         if (!item->rewrite) {
-            cJSON_AddItemToArray(array, op_json(match, side == PL_AFTER ? item->op : item->op->twin));
+            cJSON_AddItemToArray(array,
+                                 op_json(match, side == PL_AFTER ? item->op : item->op->twin));
             continue;
         }
         const pl_match_ops *ops = &item->rewrite->ops[side];

@@ -32,7 +32,8 @@ static void find_exceptions(specimens *list)
     PL_SORT(list, compare_specimens);
     for (size_t start = 0, end; start < list->count; start = end) {
         size_t usual = start, usual_count = 0, run = start;
-        for (end = start; end < list->count && list->at[end].peers == list->at[start].peers; end++) {
+        for (end = start; end < list->count && list->at[end].peers == list->at[start].peers;
+             end++) {
             run = list->at[end].form == list->at[run].form ? run : end;
             if (end - run + 1 > usual_count) {
                 usual = run;
@@ -41,7 +42,8 @@ static void find_exceptions(specimens *list)
         }
         bool rare = pl_is_rare(end - start - usual_count, usual_count);
         for (size_t i = start; i < end; i++)
-            list->at[i].usual = list->at[rare && list->at[i].form != list->at[usual].form ? usual : i].index;
+            list->at[i].usual =
+                list->at[rare && list->at[i].form != list->at[usual].form ? usual : i].index;
     }
 }
 
@@ -103,7 +105,8 @@ static void mark_odd_pairs(const pl_match *match, pl_diff_group *group)
     for (size_t i = 0; i < list.count; i++) {
         pl_diff_item *item = &group->items.at[list.at[i].index];
         if (list.at[i].usual != list.at[i].index)
-            item->oddity = first_unusual_change(match, item->op, group->items.at[list.at[i].usual].op);
+            item->oddity =
+                first_unusual_change(match, item->op, group->items.at[list.at[i].usual].op);
     }
     PL_VEC_FREE(&list);
     PL_VEC_FREE(&changes);
@@ -140,9 +143,10 @@ static void mark_odd_tile(pl_diff_item *item)
             continue;
         item->op = made->at[list.at[i].index];
         const pl_op *usual = made->at[list.at[i].usual]->op;
-        item->oddity = pl_intern_format(
-            "one %s has other %s than the rest", usual->name,
-            usual->attrs == item->op->op->attrs ? "operands, or another order of them," : "attributes");
+        item->oddity = pl_intern_format("one %s has other %s than the rest", usual->name,
+                                        usual->attrs == item->op->op->attrs
+                                            ? "operands, or another order of them,"
+                                            : "attributes");
     }
     PL_VEC_FREE(&list);
 }

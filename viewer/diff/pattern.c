@@ -116,7 +116,9 @@ static const char *side_text(const pl_match *match, const pl_match_rewrite *rewr
                 PL_PUSH(&ops, entry);
         }
     }
-    const char *text = !ops.count ? NULL : ops.count <= MOST_NESTED ? nested_text(&ops) : opcode_set(&ops);
+    const char *text = !ops.count                 ? NULL
+                       : ops.count <= MOST_NESTED ? nested_text(&ops)
+                                                  : opcode_set(&ops);
     PL_VEC_FREE(&ops);
     return text;
 }

@@ -14,7 +14,8 @@ typedef struct pl_tally {
 } pl_tally;
 
 void pl_tally_add(pl_tally *tally, const char *name);
-/* The commonest first, and no more than `limit` of them: "8 VIEW, 4 ADD, ...". Empties the tally. */
+/* The commonest first, and no more than `limit` of them: "8 VIEW, 4 ADD, ...". Empties the tally.
+ */
 const char *pl_tally_finish(pl_tally *tally, bool with_counts, size_t limit);
 
 /* "8 VIEW, 4 ADD, 4 ASSEMBLE" */

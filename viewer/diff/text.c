@@ -29,8 +29,8 @@ const char *pl_match_summary(const pl_match *match)
     const char *what = counts->annotated ? "no difference but annotations" : "no difference";
     if (pl_match_differs(match))
         what = pl_intern_format("%s added, %s removed, %s changed, %s unchanged",
-                            pl_count_text(counts->added), pl_count_text(counts->removed),
-                            pl_count_text(counts->changed), pl_count_text(counts->unchanged));
+                                pl_count_text(counts->added), pl_count_text(counts->removed),
+                                pl_count_text(counts->changed), pl_count_text(counts->unchanged));
     return pl_intern_format("%s -> %s: %s", pl_count_text((int64_t)match->op_count[PL_BEFORE]),
                             pl_counted((int64_t)match->op_count[PL_AFTER], "op"), what);
 }
@@ -54,7 +54,8 @@ static void print_changes(const printer *p, const pl_match_op *entry)
             ->op = entry;
     }
     if (shown < count)
-        pl_lines_add(p->lines, PL_STYLE_FAINT, "        and %s", pl_counted((int64_t)(count - shown), "more change"));
+        pl_lines_add(p->lines, PL_STYLE_FAINT, "        and %s",
+                     pl_counted((int64_t)(count - shown), "more change"));
     PL_VEC_FREE(&changes);
 }
 
@@ -68,7 +69,8 @@ static void print_op(const printer *p, const pl_match_op *entry)
     pl_text text = {0};
     pl_op_print(&text, entry->op);
     const char *origin = pl_op_origin(entry->op);
-    pl_lines_add(p->lines, style, "  %s !%s  %s%s%s", mark, pl_match_op_label(p->diff->match, entry),
+    pl_lines_add(p->lines, style, "  %s !%s  %s%s%s", mark,
+                 pl_match_op_label(p->diff->match, entry),
                  pl_shortened(pl_text_string(&text), p->detail.width), origin ? "  // " : "",
                  origin ? origin : "")
         ->op = entry;
@@ -149,8 +151,8 @@ static void print_focus(const printer *p)
     const pl_match_op *focus = p->diff->focus;
     printer in_full = {p->diff, {.changes = 24, .width = 400}, p->lines};
     pl_lines_blank(p->lines);
-    pl_lines_add(p->lines, PL_STYLE_HEADING, "!%s %s was %s", pl_match_op_label(p->diff->match, focus),
-                 focus->op->name,
+    pl_lines_add(p->lines, PL_STYLE_HEADING, "!%s %s was %s",
+                 pl_match_op_label(p->diff->match, focus), focus->op->name,
                  focus->twin ? (focus->changes & PL_CHANGE_REAL ? "changed" : "not changed")
                  : focus->part->side == PL_BEFORE ? "removed"
                                                   : "added");

@@ -3,6 +3,7 @@
 #include "text/lines.h"
 
 #include <gvc.h>
+#include <iconv.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -14,7 +15,7 @@ const char *__lsan_default_suppressions(void)
 }
 #endif
 
-enum { POINTS_PER_INCH = 72, TITLE_WIDTH = 150 };
+enum { INCH = 72 /* points */, LONGEST_NOTE = 150 };
 
 typedef struct style {
     const char *mark, *meaning, *ink, *fill, *outline, *pen;
@@ -56,12 +57,26 @@ void pl_canvas_set(void *object, const char *key, const char *value)
     agsafeset(object, (char *)key, (char *)value, (char *)"");
 }
 
+/* XML has no way to write bytes that are not UTF-8. */
+static void drop_invalid_bytes(pl_text *text)
+{
+    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-8");
+    char *valid = PL_NEW(char, text->length + 1), *from = text->chars, *to = valid;
+    size_t left = text->length, room = text->length;
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    pl_text_truncate(text, 0);
+    pl_text_add(text, valid);
+    free(valid);
+}
+
 /* Graphviz expands backslash escapes everywhere, and entities even in plain strings, where it then
  * passes unknown ones on to the SVG. A word joiner after the ampersand prevents that. */
 static void add_escaped(pl_text *out, const char *text, bool markup)
 {
     pl_text printable = {0};
     pl_text_add_printable(&printable, text);
+    drop_invalid_bytes(&printable);
     for (const char *at = pl_text_string(&printable); *at; at++) {
         if (*at == '\\')
             pl_text_add(out, "\\\\");
@@ -163,7 +178,7 @@ void pl_canvas_note(pl_canvas *canvas, const char *format, ...)
     va_start(arguments, format);
     pl_text_vprintf(&text, format, arguments);
     va_end(arguments);
-    PL_PUSH(&canvas->notes, pl_shortened(pl_text_intern(&text), TITLE_WIDTH));
+    PL_PUSH(&canvas->notes, pl_shortened(pl_text_intern(&text), LONGEST_NOTE));
 }
 
 Agraph_t *pl_canvas_cluster(pl_canvas *canvas, Agraph_t *parent, const char *heading,
@@ -214,11 +229,11 @@ void pl_canvas_tint(pl_canvas *canvas, Agnode_t *node, pl_memory memory)
 static Agnode_t *pin(Agnode_t *node, pl_place place)
 {
     pl_canvas_set(node, "fixedsize", "shape");
-    pl_canvas_set(node, "pos",
-                  pl_intern_format("%.1f,%.1f", place.x + place.width / 2,
-                                   -(place.y + place.height / 2)));
-    pl_canvas_set(node, "width", pl_intern_format("%.3f", place.width / POINTS_PER_INCH));
-    pl_canvas_set(node, "height", pl_intern_format("%.3f", place.height / POINTS_PER_INCH));
+    pl_canvas_set(
+        node, "pos",
+        pl_intern_format("%.1f,%.1f", place.x + place.width / 2, -(place.y + place.height / 2)));
+    pl_canvas_set(node, "width", pl_intern_format("%.3f", place.width / INCH));
+    pl_canvas_set(node, "height", pl_intern_format("%.3f", place.height / INCH));
     return node;
 }
 
@@ -261,10 +276,11 @@ static void add_legend(const pl_canvas *canvas, pl_text *markup)
         lead = "";
     }
     if (cells.length)
-        pl_text_printf(markup,
-                       "<tr><td align='left'><table border='0' cellspacing='4' cellpadding='2' "
-                       "align='left' fixedsize='false'><tr><td>Legend:</td>%s</tr></table></td></tr>",
-                       cells.chars);
+        pl_text_printf(
+            markup,
+            "<tr><td align='left'><table border='0' cellspacing='4' cellpadding='2' "
+            "align='left' fixedsize='false'><tr><td>Legend:</td>%s</tr></table></td></tr>",
+            cells.chars);
     pl_text_release(&cells);
 }
 
@@ -273,7 +289,7 @@ static void add_heading(const pl_canvas *canvas, const char *title)
     pl_text markup = {0};
     pl_text_add(&markup, "<table border='0' cellspacing='0' cellpadding='2'>");
     add_element(&markup, "<tr><td align='left'><font point-size='16'><b>",
-                pl_shortened(title ? title : "", TITLE_WIDTH), "</b></font></td></tr>");
+                pl_shortened(title ? title : "", LONGEST_NOTE), "</b></font></td></tr>");
     for (size_t i = 0; i < canvas->notes.count; i++)
         add_element(&markup, "<tr><td align='left'>", canvas->notes.at[i], "</td></tr>");
     add_legend(canvas, &markup);
@@ -309,7 +325,8 @@ pl_status pl_canvas_render(pl_canvas *canvas, const pl_picture_request *request,
     if (drawn)
         return PL_OK;
     char *reason = aglasterr();
-    pl_error_set(err, "Graphviz could not draw the picture: %s", reason ? reason : "no reason given");
+    pl_error_set(err, "Graphviz could not draw the picture: %s",
+                 reason ? reason : "no reason given");
     free(reason);
     return PL_BAD_INPUT;
 }

@@ -28,7 +28,8 @@ uint64_t pl_tile_key(const pl_match_op *entry)
     const pl_use *writer = from->producers.first;
     key = pl_hash_mix(key, writer ? own_key(writer->op) : PL_KEY(from->raw->symbol));
     const pl_use *reader = op->outputs[0]->consumers.first;
-    return reader && pl_op_in_family(op, PL_FAMILY_READ) ? pl_hash_mix(key, (uint64_t)reader->index) : key;
+    return reader && pl_op_in_family(op, PL_FAMILY_READ) ? pl_hash_mix(key, (uint64_t)reader->index)
+                                                         : key;
 }
 
 /* 0 for none. A removed op has no place among the subgraphs that are left. */
@@ -104,7 +105,7 @@ const char *pl_region_detail(const pl_region *region, const pl_match *match)
     const char *ops = pl_counted(region->op_count, "op");
     if (part->function == match->graph[part->side]->root)
         return pl_intern_format("%s: calls the leaves", ops);
-    const char *engine = region->uses_cube ? (region->uses_vector ? "mixed, " : "cube, ")
+    const char *engine = region->uses_cube     ? (region->uses_vector ? "mixed, " : "cube, ")
                          : region->uses_vector ? "vector, "
                                                : "";
     return pl_intern_format("%s%s%s", engine, ops, region->alike > 1 ? " each" : "");

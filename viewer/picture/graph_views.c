@@ -51,7 +51,8 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     }
     for (pl_match_op *entry = first; entry < end; entry++) {
         int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
-        if (index >= 0 && index < (int64_t)places.count && entry->op->input_count + entry->op->output_count > 0)
+        if (index >= 0 && index < (int64_t)places.count &&
+            entry->op->input_count + entry->op->output_count > 0)
             PL_PUSH(&places.at[index], entry);
     }
     for (size_t i = 0; i < places.count; i++) {
@@ -94,7 +95,8 @@ void pl_draw_surroundings(pl_canvas *canvas, const pl_match *match, const pl_mat
                       .is_excerpt = true};
     pl_match_surroundings(match, focus, &scene.ops);
     pl_scene_draw(&scene, canvas, canvas->graph);
-    pl_canvas_note(canvas, "Only the surroundings of !%s %s, which has a double outline, are drawn.",
+    pl_canvas_note(canvas,
+                   "Only the surroundings of !%s %s, which has a double outline, are drawn.",
                    pl_match_op_label(match, focus), focus->op->name);
     PL_VEC_FREE(&scene.ops);
 }
@@ -124,10 +126,10 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
                       .is_excerpt = true};
     add_item(&scene, item);
     size_t count = group->items.count;
-    const char *heading =
-        item->oddity ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
-                     : pl_intern_format("%s \u00d7 %s", pl_count_text((int64_t)count),
-                                        group->rule ? group->rule : group->title);
+    const char *heading = item->oddity
+                              ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
+                              : pl_intern_format("%s \u00d7 %s", pl_count_text((int64_t)count),
+                                                 group->rule ? group->rule : group->title);
     const char *detail = item->oddity ? item->oddity : group->rule ? group->title : NULL;
     Agraph_t *panel = pl_canvas_cluster(canvas, canvas->graph, pl_shortened(heading, HEADING_WIDTH),
                                         detail ? pl_shortened(detail, HEADING_WIDTH) : NULL);
@@ -221,7 +223,8 @@ void pl_draw_changes(pl_canvas *canvas, const pl_diff *diff)
     for (size_t i = 0; i < diff->groups.count; i++) {
         const pl_diff_group *group = &diff->groups.at[i];
         has_odd |= group->odd_count > 0;
-        for (size_t k = 0; is_drawn(group) && k < group->items.count && scene.ops.count <= FEW_CHANGES; k++)
+        for (size_t k = 0;
+             is_drawn(group) && k < group->items.count && scene.ops.count <= FEW_CHANGES; k++)
             add_item(&scene, &group->items.at[k]);
     }
     if (scene.ops.count > FEW_CHANGES || has_odd) {

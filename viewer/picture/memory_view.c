@@ -43,13 +43,17 @@ static void find_allocations(chart *c)
     pl_map by_id = {0};
     for (const pl_match_op *entry = leaf->ops; entry < leaf->ops + leaf->count; entry++) {
         const pl_op *op = entry->op;
-        for (int i = 0; !pl_op_in_family(op, PL_FAMILY_MARKER) && i < op->input_count + op->output_count; i++) {
+        for (int i = 0;
+             !pl_op_in_family(op, PL_FAMILY_MARKER) && i < op->input_count + op->output_count;
+             i++) {
             const pl_tensor *tensor = operand(op, i);
             pl_range range = tensor->mem_range;
-            if (!pl_memory_is_on_chip(tensor->memory) || range.start < 0 || range.end <= range.start)
+            if (!pl_memory_is_on_chip(tensor->memory) || range.start < 0 ||
+                range.end <= range.start)
                 continue;
-            uint64_t key = pl_hash_mix(pl_hash_mix(tensor->memory, (uint64_t)range.start),
-                                       tensor->mem_id < 0 ? PL_KEY(tensor) : (uint64_t)tensor->mem_id);
+            uint64_t key =
+                pl_hash_mix(pl_hash_mix(tensor->memory, (uint64_t)range.start),
+                            tensor->mem_id < 0 ? PL_KEY(tensor) : (uint64_t)tensor->mem_id);
             int64_t index = pl_map_get_index(&by_id, key);
             if (index >= 0 && index < (int64_t)c->allocations.count) {
                 c->allocations.at[index].last = entry;
@@ -102,11 +106,12 @@ static void draw_columns(chart *c)
             continue;
         c->left[memory] = left;
         const char *lines[] = {
-            platform->capacity[memory]
-                ? pl_intern_format("%s (holds %s)", pl_memory_name(memory), pl_bytes_text(platform->capacity[memory]))
-                : pl_memory_name(memory),
+            platform->capacity[memory] ? pl_intern_format("%s (holds %s)", pl_memory_name(memory),
+                                                          pl_bytes_text(platform->capacity[memory]))
+                                       : pl_memory_name(memory),
             pl_intern_format("address 0 \u2192 %s", pl_bytes_text(c->extent[memory]))};
-        Agnode_t *header = pl_canvas_box(c->canvas, PL_LOOK_PLAIN, (pl_place){left, -HEADER - 4, c->width, HEADER}, "");
+        Agnode_t *header = pl_canvas_box(c->canvas, PL_LOOK_PLAIN,
+                                         (pl_place){left, -HEADER - 4, c->width, HEADER}, "");
         pl_canvas_text(header, "label", lines, PL_COUNT_OF(lines));
         Agnode_t *column = pl_canvas_box(
             c->canvas, PL_LOOK_PLAIN,
@@ -127,8 +132,9 @@ static void draw_rows(const chart *c)
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
                                                            : PL_LOOK_PLAIN;
-        const char *was =
-            entry->moved ? pl_intern_format("  (moved from %td)", entry->twin - entry->twin->part->ops + 1) : "";
+        const char *was = entry->moved ? pl_intern_format("  (moved from %td)",
+                                                          entry->twin - entry->twin->part->ops + 1)
+                                       : "";
         const char *text = pl_intern_format(
             "%s%td  %s !%lld%s%s", pl_look_mark(look), entry - entry->part->ops + 1,
             pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
@@ -143,10 +149,10 @@ static void draw_allocation(const chart *c, allocation *item)
     const pl_tensor *tensor = item->tensor;
     double scale = c->width / (double)c->extent[tensor->memory];
     size_t top = row_of(c->timeline, item->first), bottom = row_of(c->timeline, item->last + 1);
-    item->place = (pl_place){c->left[tensor->memory] + (double)tensor->mem_range.start * scale,
-                             (double)top * ROW + 1,
-                             PL_MAX((double)(tensor->mem_range.end - tensor->mem_range.start) * scale, 2),
-                             (double)PL_MAX(bottom - top, 1) * ROW - 2};
+    item->place = (pl_place){
+        c->left[tensor->memory] + (double)tensor->mem_range.start * scale, (double)top * ROW + 1,
+        PL_MAX((double)(tensor->mem_range.end - tensor->mem_range.start) * scale, 2),
+        (double)PL_MAX(bottom - top, 1) * ROW - 2};
     const char *lines[] = {
         pl_intern_format("%%%lld", (long long)tensor->magic),
         pl_intern_format("%s, from %s", pl_tensor_words(tensor), item->first->op->name),
@@ -166,15 +172,18 @@ static void draw_overlaps(const chart *c)
     int drawn = 0;
     for (size_t i = 0; i < c->allocations.count; i++) {
         const allocation *a = &c->allocations.at[i];
-        for (size_t k = 0; k < i && drawn < MOST_OVERLAPS && pl_timeline_blames(c->timeline, a->first); k++) {
+        for (size_t k = 0;
+             k < i && drawn < MOST_OVERLAPS && pl_timeline_blames(c->timeline, a->first); k++) {
             const allocation *b = &c->allocations.at[k];
             if (a->tensor->memory != b->tensor->memory || b->last < a->first ||
                 a->tensor->mem_range.start >= b->tensor->mem_range.end ||
                 b->tensor->mem_range.start >= a->tensor->mem_range.end)
                 continue;
             pl_place shared = {PL_MAX(a->place.x, b->place.x), PL_MAX(a->place.y, b->place.y)};
-            shared.width = PL_MIN(a->place.x + a->place.width, b->place.x + b->place.width) - shared.x;
-            shared.height = PL_MIN(a->place.y + a->place.height, b->place.y + b->place.height) - shared.y;
+            shared.width =
+                PL_MIN(a->place.x + a->place.width, b->place.x + b->place.width) - shared.x;
+            shared.height =
+                PL_MIN(a->place.y + a->place.height, b->place.y + b->place.height) - shared.y;
             pl_canvas_box(c->canvas, PL_LOOK_FAULT, shared, "!! overlap");
             drawn++;
         }

@@ -40,7 +40,8 @@ pl_picture_view pl_picture_view_for(const pl_diff *diff)
 {
     const pl_graph *after = diff->graph[PL_AFTER];
     if (!diff->graph[PL_BEFORE]->root || !after->leaves.count || !pl_match_differs(diff->match) ||
-        (diff->focus && (diff->focus->part->side == PL_BEFORE || diff->focus->part->function == after->root)))
+        (diff->focus &&
+         (diff->focus->part->side == PL_BEFORE || diff->focus->part->function == after->root)))
         return PL_VIEW_GRAPH;
     return establishes(diff, PL_PROP_SCHEDULED)      ? PL_VIEW_MEMORY
            : establishes(diff, PL_PROP_SYNCHRONISED) ? PL_VIEW_PIPES
@@ -65,7 +66,8 @@ static pl_status draw(const pl_match *match, const pl_diff *diff, const pl_match
     pthread_mutex_lock(&turn);
     pl_canvas canvas = pl_canvas_open(request->view != PL_VIEW_GRAPH);
     pl_canvas_note(&canvas, "%s",
-                   diff ? pl_match_summary(match) : pl_counted((int64_t)match->op_count[PL_AFTER], "op"));
+                   diff ? pl_match_summary(match)
+                        : pl_counted((int64_t)match->op_count[PL_AFTER], "op"));
     pl_status status = PL_OK;
     if (request->view != PL_VIEW_GRAPH)
         status = draw_time(&canvas, match, request, err);
@@ -87,7 +89,8 @@ pl_status pl_picture_of_graph(const pl_graph *graph, const pl_picture_request *r
 {
     pl_match *match = pl_match_new(graph, graph, PL_MATCH_SAME_RUN);
     const pl_function *function = request->function ? request->function : pl_graph_entry(graph);
-    const pl_match_op *focus = request->op ? pl_match_find(match, PL_AFTER, function, request->op) : NULL;
+    const pl_match_op *focus =
+        request->op ? pl_match_find(match, PL_AFTER, function, request->op) : NULL;
     pl_status status = draw(match, NULL, focus, request, out, err);
     pl_match_free(match);
     return status;

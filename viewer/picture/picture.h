@@ -22,7 +22,8 @@ typedef struct pl_picture_request {
     pl_picture_format format;
     pl_picture_view view;
     /* Both may be NULL. An op narrows the graph view to its surroundings. For the other views they
-     * choose the leaf, as does a CALL; by default it is the first with a fault, else the largest. */
+     * choose the leaf, as does a CALL; by default it is the first with a fault, else the largest.
+     */
     const pl_function *function;
     const pl_op *op;
 } pl_picture_request;

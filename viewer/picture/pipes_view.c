@@ -5,14 +5,21 @@
 #include "ops/ops.h"
 #include "picture/words.h"
 
-enum { ROW = 24, BOX_HEIGHT = 17, COLUMN = 230, BOX_WIDTH = 170, FLAG_WIDTH = 130, PIPES = PL_PIPE_UNKNOWN + 1 };
+enum {
+    ROW = 24,
+    BOX_HEIGHT = 17,
+    COLUMN = 230,
+    BOX_WIDTH = 170,
+    FLAG_WIDTH = 130,
+    PIPES = PL_PIPE_UNKNOWN + 1
+};
 
 /* In the order in which data flows through them. */
 static const struct {
     pl_pipe pipe;
     const char *job;
 } lanes[] = {
-    {PL_PIPE_MTE2, "loads from DDR"}, {PL_PIPE_MTE1, "moves L1 to L0"},
+    {PL_PIPE_MTE2, "loads from DDR"},   {PL_PIPE_MTE1, "moves L1 to L0"},
     {PL_PIPE_M, "multiplies matrices"}, {PL_PIPE_FIX, "moves results out of L0C"},
     {PL_PIPE_V, "computes on vectors"}, {PL_PIPE_MTE3, "stores from UB"},
     {PL_PIPE_S, "scalar work"},
@@ -34,8 +41,8 @@ typedef struct chart {
 
 static size_t lane_of(const pl_op *op)
 {
-    pl_pipe pipe = op->opcode == PL_OP_BAR_V   ? PL_PIPE_V
-                   : op->opcode == PL_OP_BAR_M ? PL_PIPE_M
+    pl_pipe pipe = op->opcode == PL_OP_BAR_V      ? PL_PIPE_V
+                   : op->opcode == PL_OP_BAR_M    ? PL_PIPE_M
                    : op->opcode == PL_OP_SYNC_SRC ? op->sync.setter
                    : op->opcode == PL_OP_SYNC_DST ? op->sync.waiter
                                                   : pl_op_pipe(op);
@@ -47,7 +54,8 @@ static size_t lane_of(const pl_op *op)
 
 static uint64_t flag_key(const pl_op *op)
 {
-    return pl_hash_mix((uint64_t)op->sync.setter * PIPES + op->sync.waiter, (uint64_t)op->sync.event);
+    return pl_hash_mix((uint64_t)op->sync.setter * PIPES + op->sync.waiter,
+                       (uint64_t)op->sync.event);
 }
 
 static int row_after_producers(const chart *c, const pl_op *op)
@@ -90,11 +98,14 @@ static const char *step_words(const pl_match *match, const pl_match_op *entry)
 {
     const pl_op *op = entry->op;
     if (op->opcode == PL_OP_SYNC_SRC)
-        return pl_intern_format("set flag %d for %s", op->sync.event, pl_pipe_name(op->sync.waiter));
+        return pl_intern_format("set flag %d for %s", op->sync.event,
+                                pl_pipe_name(op->sync.waiter));
     if (op->opcode == PL_OP_SYNC_DST)
-        return pl_intern_format("wait for %s flag %d", pl_pipe_name(op->sync.setter), op->sync.event);
+        return pl_intern_format("wait for %s flag %d", pl_pipe_name(op->sync.setter),
+                                op->sync.event);
     if (pl_op_has_trait(op, PL_SYNCS))
-        return pl_starts_with(op->name, "BAR.") ? pl_intern_format("barrier %s", op->name) : op->name;
+        return pl_starts_with(op->name, "BAR.") ? pl_intern_format("barrier %s", op->name)
+                                                : op->name;
     return pl_intern_format("%s !%lld", pl_op_words(match, entry), (long long)op->magic);
 }
 
@@ -106,8 +117,9 @@ static void draw_step(const chart *c, pl_canvas *canvas, size_t step, double cen
     bool syncs = pl_op_has_trait(entry->op, PL_SYNCS);
     pl_look look = pl_timeline_blames(timeline, entry) ? PL_LOOK_FAULT : pl_look_of(entry);
     double width = syncs ? FLAG_WIDTH : BOX_WIDTH;
-    self->node = pl_canvas_box(canvas, look, (pl_place){centre - width / 2, self->row * ROW, width, BOX_HEIGHT},
-                               pl_intern_format("%s%s", pl_look_mark(look), step_words(timeline->match, entry)));
+    self->node = pl_canvas_box(
+        canvas, look, (pl_place){centre - width / 2, self->row * ROW, width, BOX_HEIGHT},
+        pl_intern_format("%s%s", pl_look_mark(look), step_words(timeline->match, entry)));
     pl_op_tooltip(self->node, timeline->match, entry);
     if (look == PL_LOOK_PLAIN && entry->op->output_count)
         pl_canvas_tint(canvas, self->node, entry->op->outputs[0]->memory);
@@ -134,23 +146,28 @@ void pl_draw_pipes(pl_canvas *canvas, const pl_timeline *timeline)
         place_step(&c, i);
         used[c.slots[i].lane] = true;
     }
-    pl_canvas_note(canvas, "The pipes run side by side, and time runs downwards. An arrow is a flag: "
-                           "one pipe waits until the other has got that far.");
+    pl_canvas_note(canvas,
+                   "The pipes run side by side, and time runs downwards. An arrow is a flag: "
+                   "one pipe waits until the other has got that far.");
     double centres[PL_COUNT_OF(lanes)] = {0}, centre = 0;
     for (size_t lane = 0; lane < PL_COUNT_OF(lanes); lane++) {
         if (!used[lane])
             continue;
         centres[lane] = centre += COLUMN;
-        Agnode_t *header = pl_canvas_box(canvas, PL_LOOK_PLAIN, (pl_place){centre - BOX_WIDTH / 2.0, -ROW * 1.8, BOX_WIDTH, ROW * 1.4}, "");
+        Agnode_t *header = pl_canvas_box(
+            canvas, PL_LOOK_PLAIN,
+            (pl_place){centre - BOX_WIDTH / 2.0, -ROW * 1.8, BOX_WIDTH, ROW * 1.4}, "");
         const char *job = lanes[lane].job;
-        pl_canvas_label(header, pl_intern_format("pipe %s", pl_pipe_name(lanes[lane].pipe)), &(pl_names){.at = &job, .count = 1});
+        pl_canvas_label(header, pl_intern_format("pipe %s", pl_pipe_name(lanes[lane].pipe)),
+                        &(pl_names){.at = &job, .count = 1});
     }
     for (size_t i = 0; i < timeline->steps.count; i++) {
         draw_step(&c, canvas, i, centres[c.slots[i].lane]);
-        join(canvas, c.slots[i].set_by, &c.slots[i], timeline->steps.at[i]->twin ? PL_LOOK_PLAIN : PL_LOOK_ADDED);
+        join(canvas, c.slots[i].set_by, &c.slots[i],
+             timeline->steps.at[i]->twin ? PL_LOOK_PLAIN : PL_LOOK_ADDED);
     }
     for (size_t i = 0; i < timeline->clashes.count; i++) {
-        struct pl_clash clash = timeline->clashes.at[i];
+        pl_clash clash = timeline->clashes.at[i];
         if (clash.other && !pl_op_has_trait(clash.op->op, PL_SYNCS))
             join(canvas, pl_map_get(&c.slot_by_op, PL_KEY(clash.other->op)),
                  pl_map_get(&c.slot_by_op, PL_KEY(clash.op->op)), PL_LOOK_FAULT);

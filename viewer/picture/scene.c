@@ -67,9 +67,10 @@ static bool add_op(stage *s, const pl_match_op *entry, bool is_neighbour, int mo
     pl_region *region = is_neighbour ? NULL : pl_region_of(&s->regions, s->scene->match, entry);
     bool folded = (s->folding || is_neighbour) && entry != s->scene->accent;
     pl_region *home = region && s->folding && !s->scene->is_excerpt ? region->model : region;
-    uint64_t key = folded ? pl_hash_mix(pl_tile_key(entry), PL_KEY(home) + is_neighbour) : PL_KEY(entry);
-    figure *found =
-        figure_for(s, key, (figure){.op = entry, .region = home, .is_neighbour = is_neighbour}, most);
+    uint64_t key =
+        folded ? pl_hash_mix(pl_tile_key(entry), PL_KEY(home) + is_neighbour) : PL_KEY(entry);
+    figure *found = figure_for(
+        s, key, (figure){.op = entry, .region = home, .is_neighbour = is_neighbour}, most);
     if (!found)
         return false;
     found->count += home == region;
@@ -171,7 +172,8 @@ static figure *tensor_figure(stage *s, const figure *user, const pl_match_op *en
     figure *found = pl_map_get(&s->by_key, key);
     if (found || user->is_neighbour)
         return found;
-    uint64_t meeting = pl_hash_mix(PL_KEY(user), (uint64_t)(entry->op->opcode == PL_OP_CALL ? operand < 0 : operand));
+    uint64_t meeting = pl_hash_mix(
+        PL_KEY(user), (uint64_t)(entry->op->opcode == PL_OP_CALL ? operand < 0 : operand));
     found = figure_for(s, s->folding && !is_argument(tensor) ? meeting : key,
                        (figure){.tensor = tensor, .region = region}, s->scene->most_nodes);
     if (found) {
@@ -203,7 +205,8 @@ static void wire(stage *s, const pl_match_op *entry)
         for (size_t k = 0; k < writers->count; k++)
             add_arrow(s, writers->at[k], self, op->inputs[i], side);
         if (!writers->count)
-            add_arrow(s, tensor_figure(s, self, entry, op->inputs[i], i), self, op->inputs[i], side);
+            add_arrow(s, tensor_figure(s, self, entry, op->inputs[i], i), self, op->inputs[i],
+                      side);
     }
     for (int i = 0; i < op->output_count; i++) {
         const pl_tensor *tensor = op->outputs[i];
@@ -242,8 +245,9 @@ static void draw_tensor(const stage *s, figure *self, Agraph_t *parent)
         name = pl_intern_format("%s and %s more", name, pl_count_text(self->count - 1));
     self->node = pl_canvas_node(s->canvas, parent, PL_LOOK_TENSOR);
     pl_canvas_text(self->node, "label", &name, 1);
-    const char *tooltip = writer ? pl_intern_format("%s, from %s", pl_tensor_words(tensor), writer->name)
-                                 : pl_tensor_words(tensor);
+    const char *tooltip =
+        writer ? pl_intern_format("%s, from %s", pl_tensor_words(tensor), writer->name)
+               : pl_tensor_words(tensor);
     pl_canvas_text(self->node, "tooltip", &tooltip, 1);
 }
 
@@ -257,12 +261,14 @@ static void draw_op(const stage *s, figure *self, Agraph_t *parent)
     pl_op_details(match, entry, &details);
     if (self->is_neighbour || (s->scene->brief && entry->twin))
         details.count = entry->op->source.node || entry->op->source.file;
-    pl_canvas_label(self->node,
-                    pl_intern_format("%s%s", pl_look_mark(look), times(self->count, pl_op_words(match, entry))),
-                    &details);
+    pl_canvas_label(
+        self->node,
+        pl_intern_format("%s%s", pl_look_mark(look), times(self->count, pl_op_words(match, entry))),
+        &details);
     PL_VEC_FREE(&details);
     pl_op_tooltip(self->node, match, entry);
-    if (entry->op->output_count && (look == PL_LOOK_PLAIN || (look == PL_LOOK_CHANGED && s->scene->brief)))
+    if (entry->op->output_count &&
+        (look == PL_LOOK_PLAIN || (look == PL_LOOK_CHANGED && s->scene->brief)))
         pl_canvas_tint(s->canvas, self->node, entry->op->outputs[0]->memory);
     if (entry == s->scene->accent)
         pl_canvas_set(self->node, "peripheries", "2");
@@ -277,8 +283,9 @@ static void draw_figures(const stage *s, Agraph_t *parent)
         if (!home) {
             pl_region shown = *self->region;
             shown.alike = s->folding && !s->scene->is_excerpt ? shown.alike : 1;
-            home = pl_canvas_cluster(s->canvas, parent, pl_region_heading(&shown, s->scene->match),
-                                     s->scene->is_excerpt ? NULL : pl_region_detail(&shown, s->scene->match));
+            home = pl_canvas_cluster(
+                s->canvas, parent, pl_region_heading(&shown, s->scene->match),
+                s->scene->is_excerpt ? NULL : pl_region_detail(&shown, s->scene->match));
             pl_map_put(&clusters, PL_KEY(self->region), home);
         }
         (self->op ? draw_op : draw_tensor)(s, self, home);
@@ -293,7 +300,7 @@ static void draw_arrows(const stage *s)
         const arrow *self = &s->arrows.at[i];
         const pl_match_op *reader = self->to->op ? self->to->op : self->from->op;
         bool moved_house = reader->twin && reader->twin->part != reader->part->twin;
-        pl_look look = !self->on_side[PL_AFTER]                   ? PL_LOOK_REMOVED
+        pl_look look = !self->on_side[PL_AFTER]                    ? PL_LOOK_REMOVED
                        : !self->on_side[PL_BEFORE] && !moved_house ? PL_LOOK_ADDED
                                                                    : PL_LOOK_PLAIN;
         Agedge_t *edge = pl_canvas_edge(s->canvas, self->from->node, self->to->node, look);

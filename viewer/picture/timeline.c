@@ -66,7 +66,7 @@ static void find_clashes(pl_timeline *timeline, pl_canvas *canvas, pl_picture_vi
         if (timeline->clashes.count < MOST_FAULTS_NOTED)
             pl_canvas_note(canvas, "!! %s at !%lld: %s", fault->kind, (long long)op->op->magic,
                            fault->message);
-        PL_PUSH(&timeline->clashes, (struct pl_clash){op, find_suspect(timeline, fault, 1)});
+        PL_PUSH(&timeline->clashes, (pl_clash){op, find_suspect(timeline, fault, 1)});
     }
 }
 

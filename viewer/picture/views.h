@@ -12,15 +12,18 @@ void pl_draw_surroundings(pl_canvas *canvas, const pl_match *match, const pl_mat
 /* What changed: all of it if that is little, else one example of each group. */
 void pl_draw_changes(pl_canvas *canvas, const pl_diff *diff);
 
+/* The ops that a fault names. `other` may be NULL. */
+typedef struct pl_clash {
+    const pl_match_op *op, *other;
+} pl_clash;
+
 /* The stretch of a scheduled leaf that a view of time shows. */
 typedef struct pl_timeline {
     const pl_match *match;
     const pl_match_part *leaf; /* of the After side */
     pl_match_ops steps;
-    const pl_match_op *focus;                  /* or NULL */
-    PL_VEC(struct pl_clash {
-        const pl_match_op *op, *other; /* `other` may be NULL */
-    }) clashes;
+    const pl_match_op *focus; /* or NULL */
+    PL_VEC(pl_clash) clashes;
 } pl_timeline;
 
 /* Picks the leaf and the stretch, finds the overlaps or the races in it, and notes all that on the

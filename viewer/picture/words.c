@@ -84,7 +84,8 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
     const char *origin = origin_words(entry->op);
     if (origin)
         PL_PUSH(lines, origin);
-    const char *attributes = entry->changes & PL_CHANGE_REAL ? NULL : attribute_words(entry->op->attrs);
+    const char *attributes =
+        entry->changes & PL_CHANGE_REAL ? NULL : attribute_words(entry->op->attrs);
     if (attributes)
         PL_PUSH(lines, attributes);
     add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 16, lines);

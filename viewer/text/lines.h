@@ -2,6 +2,7 @@
 #ifndef PL_TEXT_LINES_H
 #define PL_TEXT_LINES_H
 
+#include "base/file.h"
 #include "match/match.h"
 
 typedef enum pl_style {
@@ -30,6 +31,19 @@ void pl_lines_truncate(pl_lines *lines, size_t count);
 void pl_lines_release(pl_lines *lines);
 /* Appends them, with a terminal's colour codes if asked. */
 void pl_lines_render(const pl_lines *lines, bool colour, pl_text *out);
+
+/* Rows in aligned columns. Starts as {layout}, which has an l or an r for each column. */
+typedef struct pl_table {
+    const char *layout;
+    pl_names cells;
+    PL_VEC(pl_style) styles;
+} pl_table;
+
+void pl_table_add(pl_table *table, pl_style style, const char *const *cells);
+#define PL_TABLE_ROW(table, style, ...)                                                            \
+    pl_table_add(table, style, (const char *const[]){__VA_ARGS__})
+/* Appends the rows, without the columns that are empty, and releases the table. */
+void pl_table_finish(pl_table *table, pl_lines *lines);
 
 /* These give interned strings. */
 /* At most `width` bytes, cut between characters and ending in "..." if it was longer. */

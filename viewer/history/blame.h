@@ -1,0 +1,60 @@
+/* An op's life: back through each pass that made or changed it, and on to what it became. Where a
+ * rewrite has several ops on its far side, the one that does the same work is followed. */
+#ifndef PL_HISTORY_BLAME_H
+#define PL_HISTORY_BLAME_H
+
+#include "diff/diff.h"
+#include "text/lines.h"
+
+/* An op in words that outlive its graph. The strings are interned. */
+typedef struct pl_op_mention {
+    int64_t magic;
+    int leaf; /* its program id, or -1 */
+    bool in_root;
+    uint64_t leaf_hash;
+    const char *label; /* as --op takes it; NULL if there is no op */
+    const char *opcode, *text;
+    const char *origin; /* or NULL */
+} pl_op_mention;
+
+typedef enum pl_event_kind {
+    PL_EVENT_CHANGED,
+    PL_EVENT_CREATED,  /* out of nothing */
+    PL_EVENT_REPLACED, /* one op gave way to another */
+    PL_EVENT_REMOVED,
+} pl_event_kind;
+
+typedef struct pl_event {
+    const pl_step *step;
+    pl_event_kind kind;
+    bool is_later;              /* than the snapshot that was asked about */
+    pl_op_mention op[2];        /* by pl_side */
+    const char *rule, *pattern; /* of the rewrite that it is in, or NULL */
+    const char *others[2];      /* that rewrite's ops, counted by opcode, if there are several */
+    pl_change_list changes;
+} pl_event;
+
+typedef struct pl_blame {
+    pl_op_mention op;
+    pl_op_mention first;     /* its earliest ancestor */
+    PL_VEC(pl_event) events; /* in the order of the passes */
+    pl_names gaps;           /* where the trail has holes, and why */
+} pl_blame;
+
+pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op);
+
+/* Follows an op of the snapshot on one side of `step`. With no history there are no events. */
+void pl_blame_op(const pl_history *history, const pl_series *series, const pl_step *step,
+                 pl_side side, pl_op_mention op, pl_blame *blame);
+/* The same for the op that `label` names in the earliest snapshot that has one. On failure there is
+ * nothing to release. */
+pl_status pl_blame_label(const pl_history *history, const pl_series *series, const char *label,
+                         pl_blame *blame, pl_error *err);
+void pl_blame_release(pl_blame *blame);
+
+void pl_blame_lines(const pl_blame *blame, pl_lines *lines);
+struct cJSON *pl_blame_json(const pl_blame *blame);
+/* "changed: row offset 32 -> 24". Interned. */
+const char *pl_event_summary(const pl_event *event);
+
+#endif

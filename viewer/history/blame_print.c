@@ -1,0 +1,121 @@
+#include "history/blame.h"
+
+#include "diff/print.h"
+
+#include <cJSON.h>
+
+enum { MOST_CHANGES = 6, LINE_WIDTH = 150, SUMMARY_WIDTH = 90 };
+
+static const char *name_of(const pl_op_mention *op)
+{
+    return pl_intern_format("!%s %s", op->label, op->opcode);
+}
+
+static const char *headline(const pl_event *event)
+{
+    const pl_op_mention *before = &event->op[PL_BEFORE], *after = &event->op[PL_AFTER];
+    if (event->kind == PL_EVENT_CREATED)
+        return pl_intern_format("created %s", name_of(after));
+    if (event->kind == PL_EVENT_REMOVED)
+        return pl_intern_format("removed %s", name_of(before));
+    if (event->kind == PL_EVENT_REPLACED)
+        return pl_intern_format("made %s from %s", name_of(after), name_of(before));
+    if (before->leaf != after->leaf)
+        return pl_intern_format("moved %s to !%s", name_of(before), after->label);
+    return pl_intern_format("changed %s", name_of(after));
+}
+
+const char *pl_event_summary(const pl_event *event)
+{
+    pl_text text = {0};
+    pl_text_add(&text, headline(event));
+    for (size_t i = 0; i < event->changes.count; i++)
+        pl_text_printf(&text, "%s%s", i ? "; " : ": ", pl_change_text(&event->changes.at[i]));
+    return pl_shortened(pl_text_intern(&text), SUMMARY_WIDTH);
+}
+
+static void print_event(const pl_event *event, pl_lines *lines)
+{
+    static const pl_style styles[] = {PL_STYLE_CHANGED, PL_STYLE_ADDED, PL_STYLE_ADDED,
+                                      PL_STYLE_REMOVED};
+    pl_lines_add(lines, styles[event->kind], "  %s: %s%s%s%s", pl_step_title(event->step),
+                 headline(event), event->rule ? "  [" : "", event->rule ? event->rule : "",
+                 event->rule ? "]" : "");
+    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++)
+        if (event->others[side])
+            pl_lines_add(lines, PL_STYLE_FAINT, "        the rewrite %s %s",
+                         side == PL_BEFORE ? "took" : "gave", event->others[side]);
+    for (size_t i = 0; i < PL_MIN(event->changes.count, MOST_CHANGES); i++)
+        pl_lines_add(lines, PL_STYLE_PLAIN, "        %s",
+                     pl_shortened(pl_change_text(&event->changes.at[i]), LINE_WIDTH));
+    if (event->changes.count > MOST_CHANGES)
+        pl_lines_add(lines, PL_STYLE_FAINT, "        and %s",
+                     pl_counted((int64_t)event->changes.count - MOST_CHANGES, "more change"));
+}
+
+static const char *origin_of(const pl_blame *blame)
+{
+    const char *origin = blame->op.origin;
+    for (size_t i = blame->events.count; i-- > 0 && !origin;)
+        origin = blame->events.at[i].is_later ? NULL : blame->events.at[i].op[PL_BEFORE].origin;
+    return origin;
+}
+
+void pl_blame_lines(const pl_blame *blame, pl_lines *lines)
+{
+    pl_lines_add(lines, PL_STYLE_HEADING, "!%s  %s", blame->op.label,
+                 pl_shortened(blame->op.text, 2 * LINE_WIDTH));
+    pl_lines_add(lines, PL_STYLE_PLAIN, "origin: %s",
+                 origin_of(blame) ? origin_of(blame) : "none is recorded");
+    for (size_t i = 0; i < blame->events.count; i++) {
+        const pl_event *event = &blame->events.at[i];
+        if (i == 0 || event->is_later != event[-1].is_later) {
+            pl_lines_blank(lines);
+            pl_lines_add(lines, PL_STYLE_HEADING, "%s",
+                         event->is_later ? "what became of it:" : "how it came to be:");
+        }
+        if (i == 0 && !event->is_later && event->kind != PL_EVENT_CREATED)
+            pl_lines_add(lines, PL_STYLE_PLAIN, "  at first: %s%s%s", name_of(&blame->first),
+                         blame->first.origin ? " from " : "",
+                         blame->first.origin ? blame->first.origin : "");
+        print_event(event, lines);
+    }
+    for (size_t i = 0; i < blame->gaps.count; i++)
+        pl_lines_add(lines, PL_STYLE_ODD, "not followed: %s", blame->gaps.at[i]);
+}
+
+static cJSON *mention_json(const pl_op_mention *op)
+{
+    if (!op->label)
+        return cJSON_CreateNull();
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddNumberToObject(object, "op", (double)op->magic);
+    cJSON_AddStringToObject(object, "opcode", op->opcode);
+    if (op->leaf >= 0)
+        cJSON_AddNumberToObject(object, "leaf", op->leaf);
+    pl_json_add_optional(object, "origin", op->origin);
+    return object;
+}
+
+cJSON *pl_blame_json(const pl_blame *blame)
+{
+    static const char *const kinds[] = {"changed", "created", "replaced", "removed"};
+    pl_op_mention op = blame->op;
+    op.origin = origin_of(blame);
+    cJSON *object = mention_json(&op);
+    cJSON *lists[] = {cJSON_AddArrayToObject(object, "earlier"),
+                      cJSON_AddArrayToObject(object, "later")};
+    for (size_t i = 0; i < blame->events.count; i++) {
+        const pl_event *event = &blame->events.at[i];
+        cJSON *item = cJSON_CreateObject();
+        cJSON_AddStringToObject(item, "pass", event->step->name);
+        cJSON_AddStringToObject(item, "kind", kinds[event->kind]);
+        pl_json_add_optional(item, "rule", event->rule);
+        cJSON_AddItemToObject(item, "before", mention_json(&event->op[PL_BEFORE]));
+        cJSON_AddItemToObject(item, "after", mention_json(&event->op[PL_AFTER]));
+        cJSON_AddItemToObject(item, "changes", pl_changes_json(&event->changes));
+        cJSON_AddItemToArray(lists[event->is_later], item);
+    }
+    cJSON_AddItemToObject(object, "gaps", pl_names_json(&blame->gaps));
+    return object;
+}
