@@ -18,7 +18,7 @@ typedef struct pl_moment {
 
 typedef struct pl_step {
     const char *name;
-    const char *label;    /* what selects it: the name, or Name@2 if the pass is repeated */
+    const char *label;    /* what selects it: the name, or Name@1, Name@2 if it is repeated */
     int index;            /* its number within its strategy */
     const char *strategy; /* NULL in the main strategy */
     pl_moment at[2];      /* by pl_side */
@@ -43,6 +43,7 @@ typedef struct pl_history {
     const char *program_path; /* program.json, or NULL */
     pl_names control_flow_paths; /* each kernel_aicpu/controlFlow_host_<entry hash>.cpp */
     struct pl_loader *loader;
+    struct pl_catalogue *catalogue;
 } pl_history;
 
 /* `path` is a dump folder, or a folder above or inside one that leaves no doubt. */
