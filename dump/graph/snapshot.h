@@ -60,5 +60,8 @@ void pl_function_print(pl_text *text, const pl_graph *graph, const pl_function *
                        pl_notation notation);
 /* One line of the short form, with the types of the results, but no origin, lineage or line end. */
 void pl_op_print(pl_text *text, const pl_op *op);
+/* Lines for people: the op in full, between the writers of its inputs and the readers of its
+ * results. */
+void pl_op_print_in_context(pl_text *text, const pl_function *function, const pl_op *op);
 
 #endif

@@ -257,9 +257,9 @@ void pl_stage_apply(pl_stage stage, bool from_text, pl_graph *graph)
     graph->platform = *stage.platform;
     graph->properties = stage.known ? stage.properties : properties_shown(graph);
     if (!stage.known && pl_graph_has(graph, PL_PROP_MEMORY_TYPES))
-        graph->lacks = pl_intern("which passes have run");
+        graph->lacks = pl_intern("the name of this file does not tell which passes have run");
     else if (from_text && pl_graph_has(graph, PL_PROP_SHARED_BUFFERS))
-        graph->lacks = pl_intern("allocations and addresses, which only PyPTO's JSON holds");
+        graph->lacks = pl_intern("only PyPTO's JSON holds allocations and addresses, and this is its text");
     else if (from_text && hides_aliases(graph))
-        graph->lacks = pl_intern("the shapes of reshaped buffers, which only PyPTO's JSON holds");
+        graph->lacks = pl_intern("only PyPTO's JSON holds the shapes of reshaped buffers, and this is its text");
 }

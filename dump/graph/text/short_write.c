@@ -98,7 +98,7 @@ static void print_move(pl_text *text, const pl_op *op)
 static void print_op(writer *w, const pl_op *op, bool with_history)
 {
     pl_text *text = w->text;
-    bool with_type = !with_history || !type_goes_without_saying(op);
+    bool with_type = !w->tensor_declared || !type_goes_without_saying(op);
     for (int i = 0; i < op->output_count; i++) {
         print_declaration(w, op->outputs[i], with_type);
         pl_text_add(text, i + 1 < op->output_count ? ", " : " = ");
@@ -132,6 +132,47 @@ static void print_op(writer *w, const pl_op *op, bool with_history)
 void pl_op_print(pl_text *text, const pl_op *op)
 {
     print_op(&(writer){text}, op, false);
+}
+
+static void print_neighbours(pl_text *text, const pl_op *op, pl_uses uses, pl_map *shown)
+{
+    enum { MOST_SHOWN = 8 };
+    int count = 0;
+    PL_EACH_USE (use, uses) {
+        if (use->op == op || pl_map_get(shown, PL_KEY(use->op)) || ++count > MOST_SHOWN)
+            continue;
+        pl_map_put(shown, PL_KEY(use->op), op);
+        pl_text_add(text, "  ");
+        pl_op_print(text, use->op);
+        pl_text_add_char(text, '\n');
+    }
+    if (count > MOST_SHOWN)
+        pl_text_printf(text, "  ... and %d more\n", count - MOST_SHOWN);
+}
+
+void pl_op_print_in_context(pl_text *text, const pl_function *function, const pl_op *op)
+{
+    pl_map shown = {0};
+    pl_text_printf(text, "in %s\n", function->name);
+    for (int i = 0; i < op->input_count; i++) {
+        const pl_tensor *input = op->inputs[i];
+        print_neighbours(text, op, input->producers, &shown);
+        if (input->producers.count || pl_map_get(&shown, PL_KEY(input)))
+            continue;
+        pl_map_put(&shown, PL_KEY(input), op);
+        pl_text_add(text, input->is_incast ? "  input " : "  tensor ");
+        print_declaration(&(writer){text}, input, true);
+        pl_text_add_char(text, '\n');
+    }
+    pl_text_add(text, "> ");
+    print_op(&(writer){text}, op, true);
+    pl_text_add_char(text, '\n');
+    for (int i = 0; i < op->output_count; i++) {
+        print_neighbours(text, op, op->outputs[i]->consumers, &shown);
+        if (op->outputs[i]->is_outcast)
+            pl_text_printf(text, "  output %%%lld\n", (long long)op->outputs[i]->magic);
+    }
+    pl_map_release(&shown);
 }
 
 static void print_ports(writer *w, const char *keyword, const pl_ports *ports)
