@@ -281,6 +281,22 @@ static inline bool pl_tensor_is_used(const pl_tensor *tensor)
            tensor->is_outcast;
 }
 
+static inline bool pl_tensor_is_on_chip(const pl_tensor *tensor)
+{
+    return pl_memory_is_on_chip(tensor->memory);
+}
+
+/* Operands are the inputs, then the outputs. */
+static inline int pl_op_operand_count(const pl_op *op)
+{
+    return op->input_count + op->output_count;
+}
+
+static inline pl_tensor *pl_op_operand(const pl_op *op, int index)
+{
+    return index < op->input_count ? op->inputs[index] : op->outputs[index - op->input_count];
+}
+
 /* NULL unless there is exactly one. */
 static inline pl_op *pl_tensor_producer(const pl_tensor *tensor)
 {

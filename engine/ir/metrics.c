@@ -22,11 +22,6 @@ static void offer(pl_maximum *maximum, int64_t value, int64_t magic)
         *maximum = (pl_maximum){value, magic};
 }
 
-static pl_tensor *operand(const pl_op *op, int index)
-{
-    return index < op->input_count ? op->inputs[index] : op->outputs[index - op->input_count];
-}
-
 static void measure_layers(const pl_function *function, pl_metrics *metrics)
 {
     pl_op_list order = {0};
@@ -98,12 +93,12 @@ static void measure_live_bytes(const pl_function *function, int64_t *peak)
     int64_t *uses_left = PL_NEW(int64_t, function->raws.count);
     PL_EACH_OP (op, function)
         for (int i = 0; i < op->input_count + op->output_count; i++)
-            uses_left[operand(op, i)->raw->slot]++;
+            uses_left[pl_op_operand(op, i)->raw->slot]++;
     double live[MEMORY_COUNT] = {0};
     PL_EACH_OP (op, function) {
         int count = op->input_count + op->output_count;
         for (int i = 0; i < count; i++) {
-            const pl_tensor *tensor = operand(op, i);
+            const pl_tensor *tensor = pl_op_operand(op, i);
             if (uses_left[tensor->raw->slot] < 0)
                 continue;
             uses_left[tensor->raw->slot] *= -1;
@@ -112,7 +107,7 @@ static void measure_live_bytes(const pl_function *function, int64_t *peak)
                 PL_MAX(peak[tensor->memory], pl_real_to_int(live[tensor->memory]));
         }
         for (int i = 0; i < count; i++) {
-            const pl_tensor *tensor = operand(op, i);
+            const pl_tensor *tensor = pl_op_operand(op, i);
             if (++uses_left[tensor->raw->slot] == 0)
                 live[tensor->memory] -= (double)PL_MAX(pl_raw_bytes(tensor->raw), 0);
         }

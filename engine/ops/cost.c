@@ -1,6 +1,7 @@
 #include "ops/cost.h"
 
 #include "ir/platform.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
 
 typedef struct pipe_speed {
@@ -31,11 +32,6 @@ static int64_t element_count(const pl_tensor *tensor)
     return count < 0 || count > PL_MAX_ELEMENTS ? 0 : count;
 }
 
-static bool is_on_chip(const pl_tensor *tensor)
-{
-    return pl_memory_is_on_chip(tensor->memory);
-}
-
 /* A load or store moves only its tile, however large the tensor that it addresses. */
 static int64_t bytes_of_work(const pl_op *op)
 {
@@ -43,11 +39,10 @@ static int64_t bytes_of_work(const pl_op *op)
     const int first = pl_op_in_family(op, PL_FAMILY_READ) ? op->input_count : 0;
     const int end = op->input_count + (pl_op_in_family(op, PL_FAMILY_WRITE) ? 0 : op->output_count);
     for (int i = first; i < end; i++) {
-        const pl_tensor *operand =
-            i < op->input_count ? op->inputs[i] : op->outputs[i - op->input_count];
+        const pl_tensor *operand = pl_op_operand(op, i);
         const int64_t bytes = pl_dtype_bytes(operand->raw->dtype, element_count(operand));
         largest = PL_MAX(largest, bytes);
-        if (is_on_chip(operand))
+        if (pl_tensor_is_on_chip(operand))
             largest_on_chip = PL_MAX(largest_on_chip, bytes);
     }
     return largest_on_chip ? largest_on_chip : largest;
@@ -57,12 +52,14 @@ static int64_t matmul_blocks(const pl_op *op)
 {
     if (op->input_count < 1 || op->output_count < 1)
         return 0;
-    const pl_tensor *left = op->inputs[0], *result = op->outputs[0];
-    if (!element_count(left) || !element_count(result) || !result->shape->count)
+    const pl_ints *left = op->inputs[0]->shape, *result = op->outputs[0]->shape;
+    const int64_t count = element_count(op->outputs[0]);
+    if (!count || !element_count(op->inputs[0]) || left->count < 2 || result->count < 2)
         return 0;
-    const int64_t columns = result->shape->at[result->shape->count - 1];
-    return pl_ceil_div(element_count(left), PL_CUBE_EDGE * PL_CUBE_EDGE) *
-           pl_ceil_div(columns, PL_CUBE_EDGE);
+    const int64_t rows = result->at[result->count - 2], columns = result->at[result->count - 1];
+    const int64_t depth = left->at[left->count - 1 - pl_attrs_flag(op->attrs, PL_KEY_TRANS_A)];
+    return count / (rows * columns) * pl_ceil_div(rows, PL_CUBE_EDGE) *
+           pl_ceil_div(columns, PL_CUBE_EDGE) * pl_ceil_div(depth, PL_CUBE_EDGE);
 }
 
 int64_t pl_op_cycles(const pl_op *op)

@@ -362,8 +362,9 @@ pl_status pl_assign_addresses(pl_pass_context *cx, pl_function *leaf)
         if (pl_tensor_is_on_chip(leaf->tensors.at[slot]))
             leaf->tensors.at[slot]->mem_id = ids[slot];
     if (self.spill_count)
-        pl_remark(cx, NULL, "leaf%d spills %lld tiles, %lld bytes in all", leaf->program_id,
-                  (long long)self.spill_count, (long long)self.spill_bytes);
+        pl_remark(cx, NULL, "leaf%d spills %lld tile%s, %lld bytes in all", leaf->program_id,
+                  (long long)self.spill_count, self.spill_count == 1 ? "" : "s",
+                  (long long)self.spill_bytes);
     for (size_t memory = 0; memory < PL_COUNT_OF(self.taken); memory++)
         PL_VEC_FREE(&self.taken[memory]);
     PL_VEC_FREE(&self.operands);

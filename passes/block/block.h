@@ -7,22 +7,6 @@
 extern const pl_pass pl_pass_src_dst_buffer_merge, pl_pass_ooo_schedule, pl_pass_insert_sync,
     pl_pass_global_memory_reuse;
 
-static inline bool pl_tensor_is_on_chip(const pl_tensor *tensor)
-{
-    return pl_memory_is_on_chip(tensor->memory);
-}
-
-/* Operands are the inputs, then the outputs. */
-static inline int pl_op_operand_count(const pl_op *op)
-{
-    return op->input_count + op->output_count;
-}
-
-static inline pl_tensor *pl_op_operand(const pl_op *op, int index)
-{
-    return index < op->input_count ? op->inputs[index] : op->outputs[index - op->input_count];
-}
-
 /* What an on-chip tensor takes of its memory. */
 int64_t pl_allocation_bytes(const pl_tensor *tile);
 

@@ -1,6 +1,5 @@
 #include "block/workspace.h"
 
-#include "block/block.h"
 #include "ir/layout.h"
 #include "ops/ops.h"
 

@@ -41,16 +41,11 @@ typedef struct grouper {
     pl_map bundle_by_form;
 } grouper;
 
-static bool is_on_chip(const pl_tensor *tensor)
-{
-    return pl_memory_is_on_chip(tensor->memory);
-}
-
 bool pl_op_is_load(const pl_op *op)
 {
-    return op->output_count == 1 && is_on_chip(op->outputs[0]) &&
+    return op->output_count == 1 && pl_tensor_is_on_chip(op->outputs[0]) &&
            op->outputs[0]->consumers.count > 0 &&
-           (op->input_count == 0 || !is_on_chip(op->inputs[0]));
+           (op->input_count == 0 || !pl_tensor_is_on_chip(op->inputs[0]));
 }
 
 static bool is_grouped(const pl_op *op)
@@ -61,14 +56,14 @@ static bool is_grouped(const pl_op *op)
 /* The grouped op that made an on-chip tensor, or NULL. */
 static pl_op *maker_of(const pl_tensor *tensor)
 {
-    pl_op *producer = is_on_chip(tensor) ? pl_tensor_producer(tensor) : NULL;
+    pl_op *producer = pl_tensor_is_on_chip(tensor) ? pl_tensor_producer(tensor) : NULL;
     return producer && is_grouped(producer) ? producer : NULL;
 }
 
 /* For a store, the op that it must stay with; else NULL. */
 static pl_op *stored_op(const pl_op *op)
 {
-    return op->input_count == 1 && op->output_count == 1 && !is_on_chip(op->outputs[0])
+    return op->input_count == 1 && op->output_count == 1 && !pl_tensor_is_on_chip(op->outputs[0])
                ? maker_of(op->inputs[0])
                : NULL;
 }
@@ -98,7 +93,8 @@ static void stage_early(grouper *grouping, const pl_function *function)
         highest = PL_MAX(highest, stage);
         for (int i = 0; i < op->output_count; i++) {
             const pl_tensor *output = op->outputs[i];
-            const bool waits = !is_on_chip(output) || (is_grouped(op) && is_widely_read(output));
+            const bool waits =
+                !pl_tensor_is_on_chip(output) || (is_grouped(op) && is_widely_read(output));
             ready[output->slot] = PL_MAX(ready[output->slot], stage + waits);
         }
     }
@@ -166,7 +162,7 @@ static void visit(grouper *grouping, pl_op *op, pl_op_list *order)
 {
     grouping->nodes[op->slot].visited = true;
     PL_PUSH(order, op);
-    if (op->output_count != 1 || !is_on_chip(op->outputs[0]))
+    if (op->output_count != 1 || !pl_tensor_is_on_chip(op->outputs[0]))
         return;
     PL_EACH_USE (use, op->outputs[0]->consumers) {
         if (stored_op(use->op)) {
@@ -178,7 +174,7 @@ static void visit(grouper *grouping, pl_op *op, pl_op_list *order)
 
 static bool has_reader_in_stage(const grouper *grouping, const pl_op *op)
 {
-    if (op->output_count != 1 || !is_on_chip(op->outputs[0]))
+    if (op->output_count != 1 || !pl_tensor_is_on_chip(op->outputs[0]))
         return false;
     PL_EACH_USE (use, op->outputs[0]->consumers)
         if (!stored_op(use->op) && neighbour(grouping, use->op, use->index))

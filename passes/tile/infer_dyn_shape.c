@@ -88,7 +88,7 @@ static void check_declared(pl_check_context *check, const pl_graph *graph)
             const pl_tensor *result = op->outputs[i];
             if (!result->valid_shape && pl_ints_product(result->shape) >= 0)
                 pl_check_fail(check, graph->main, op, "valid-shape", "its result declares none");
-            else if (pl_memory_is_on_chip(result->memory) && overhangs(result))
+            else if (pl_tensor_is_on_chip(result) && overhangs(result))
                 pl_check_fail(check, graph->main, op, "valid-fits",
                               "its result is %s, so %s of it cannot be valid",
                               pl_ints_text(result->shape), pl_syms_text(result->valid_shape));

@@ -223,7 +223,7 @@ static void check_tiles_stay_inside(pl_check_context *check, const pl_graph *gra
             const pl_op *producer = pl_tensor_producer(op->inputs[i]);
             if (pl_tensor_is_on_chip(op->inputs[i]) && producer &&
                 producer->subgraph != op->subgraph)
-                pl_check_fail(check, graph->main, op, "tile-crosses-subgraphs",
+                pl_check_fail(check, graph->main, op, "crossing-tile",
                               "in subgraph %d it reads %s that subgraph %d wrote", op->subgraph,
                               pl_memory_name(op->inputs[i]->memory), producer->subgraph);
         }

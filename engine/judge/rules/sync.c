@@ -99,18 +99,13 @@ static void synchronise(machine *core, const pl_op *op)
     }
 }
 
-static const pl_tensor *operand(const pl_op *op, int index)
-{
-    return index < op->input_count ? op->inputs[index] : op->outputs[index - op->input_count];
-}
-
 /* Aliasing ops move nothing, and ops that work wholly on DDR run one after another. */
 static bool runs_on_a_pipe(const pl_op *op)
 {
     if (pl_op_in_family(op, PL_FAMILY_MARKER) || pl_op_has_trait(op, PL_MAY_ALIAS))
         return false;
     for (int i = 0; i < op->input_count + op->output_count; i++) {
-        if (pl_memory_is_on_chip(operand(op, i)->memory))
+        if (pl_memory_is_on_chip(pl_op_operand(op, i)->memory))
             return true;
     }
     return false;
@@ -193,7 +188,7 @@ static void issue(machine *core, const pl_op *op)
     const int operand_count = op->input_count + op->output_count;
     hazard latest = {0};
     for (int i = 0; i < operand_count; i++)
-        find_hazard(core, start, operand(op, i), i >= op->input_count, &latest);
+        find_hazard(core, start, pl_op_operand(op, i), i >= op->input_count, &latest);
     if (latest.position)
         report_race(core, op, latest);
 
@@ -202,7 +197,7 @@ static void issue(machine *core, const pl_op *op)
     core->issued.at[end] = position;
     learn(&core->known[end], &core->known[start]);
     for (int i = 0; i < operand_count; i++) {
-        const pl_range run = pl_segments_of(&core->segments, footprint(operand(op, i)));
+        const pl_range run = pl_segments_of(&core->segments, footprint(pl_op_operand(op, i)));
         for (int64_t segment = run.start; segment < run.end; segment++) {
             last_uses *uses = &core->uses[segment];
             (i < op->input_count ? &uses->read : &uses->write)->at[end] = position;
