@@ -129,7 +129,7 @@ pl_onnx_value pl_onnx_decode(const pl_onnx_node *node, const Pl__Pb__Tensor *ten
         const pl_onnx_node anywhere = {.importer = node->importer};
         pl_onnx_refuse(&anywhere, "tensor '%s': %s", node->name, pl_onnx_error(node)->message);
     }
-    return adopt(node, array, tensor->n_dimensions ? array->shape : pl_ints_filled(1, 0));
+    return adopt(node, array, tensor->n_dimensions ? array->shape : PL_ONNX_SCALAR);
 }
 
 pl_onnx_value pl_onnx_constant(const pl_onnx_node *node, pl_dtype dtype, const pl_ints *shape,
@@ -149,7 +149,7 @@ pl_onnx_value pl_onnx_constant(const pl_onnx_node *node, pl_dtype dtype, const p
 
 pl_onnx_value pl_onnx_number(const pl_onnx_node *node, pl_dtype dtype, double value)
 {
-    return pl_onnx_constant(node, dtype, pl_ints_filled(1, 0), &value);
+    return pl_onnx_constant(node, dtype, PL_ONNX_SCALAR, &value);
 }
 
 pl_onnx_value pl_onnx_steps(const pl_onnx_node *node, pl_dtype dtype, int64_t count, double first,
@@ -166,4 +166,15 @@ pl_onnx_value pl_onnx_fill(const pl_onnx_node *node, pl_dtype dtype, const pl_in
 {
     return pl_onnx_op(node, PL_OP_VEC_DUP, (pl_type){dtype, shape},
                       PL_ATTRS(pl_attr_scalar(PL_KEY_SCALAR, dtype, value)), NULL, 0);
+}
+
+pl_onnx_value pl_onnx_attribute_list(const pl_onnx_node *node, const Pl__Pb__Attribute *attribute,
+                                     pl_dtype dtype)
+{
+    const bool is_real = dtype == PL_FP32;
+    const int64_t count = (int64_t)(is_real ? attribute->n_reals : attribute->n_integers);
+    double *values = PL_ONNX_NEW(node, double, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = is_real ? attribute->reals[i] : pl_proto_integer(attribute->integers[i]);
+    return pl_onnx_constant(node, dtype, PL_INTS(count), values);
 }

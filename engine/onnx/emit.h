@@ -7,6 +7,8 @@
 #include "ops/keys.h"
 #include "ops/model_ops.h"
 
+#define PL_ONNX_SCALAR pl_ints_filled(1, 0)
+
 /* The product of the extents from `first` up to `end`. */
 int64_t pl_onnx_extent(const pl_ints *shape, int first, int end);
 /* Refuses a shape past the limits, and returns the number of its elements. */
@@ -29,6 +31,9 @@ pl_onnx_value pl_onnx_decode(const pl_onnx_node *node, const Pl__Pb__Tensor *ten
 pl_onnx_value pl_onnx_constant(const pl_onnx_node *node, pl_dtype dtype, const pl_ints *shape,
                                const double *values);
 pl_onnx_value pl_onnx_number(const pl_onnx_node *node, pl_dtype dtype, double value);
+/* The floats of an attribute for PL_FP32, else its integers. */
+pl_onnx_value pl_onnx_attribute_list(const pl_onnx_node *node, const Pl__Pb__Attribute *attribute,
+                                     pl_dtype dtype);
 /* first, first + step, ... */
 pl_onnx_value pl_onnx_steps(const pl_onnx_node *node, pl_dtype dtype, int64_t count, double first,
                             double step);
@@ -49,6 +54,8 @@ pl_onnx_value pl_onnx_box(const pl_onnx_node *node, pl_onnx_value x, const pl_in
                           const pl_ints *shape);
 pl_onnx_value pl_onnx_slice(const pl_onnx_node *node, pl_onnx_value x, int axis, int64_t start,
                             int64_t count);
+/* One place of an axis, without that axis. */
+pl_onnx_value pl_onnx_layer(const pl_onnx_node *node, pl_onnx_value x, int axis, int64_t place);
 /* One item of each list for each axis. A negative amount crops. */
 pl_onnx_value pl_onnx_pad(const pl_onnx_node *node, pl_onnx_value x, const int64_t *before,
                           const int64_t *after, double filler);
@@ -74,6 +81,8 @@ pl_onnx_value pl_onnx_binary(const pl_onnx_node *node, pl_opcode opcode, pl_onnx
 /* For ADDS and its kin. Adding 0 and scaling by 1 add no op. */
 pl_onnx_value pl_onnx_scalar(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x,
                              double scalar);
+pl_onnx_value pl_onnx_affine(const pl_onnx_node *node, pl_onnx_value x, double slope,
+                             double offset);
 pl_onnx_value pl_onnx_clip(const pl_onnx_node *node, pl_onnx_value x, double low, double high);
 pl_onnx_value pl_onnx_compare(const pl_onnx_node *node, pl_onnx_value a, pl_comparison comparison,
                               pl_onnx_value b);
@@ -86,6 +95,8 @@ pl_onnx_value pl_onnx_mask(const pl_onnx_node *node, pl_onnx_value condition, pl
 /* Over each axis whose bit is set; those stay, with extent 1. */
 pl_onnx_value pl_onnx_reduce(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x,
                              unsigned axes);
+/* To a scalar. */
+pl_onnx_value pl_onnx_reduce_all(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x);
 /* The first place of the largest or smallest element, as INT64; the axis stays. */
 pl_onnx_value pl_onnx_extreme(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x,
                               int axis);

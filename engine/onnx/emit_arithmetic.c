@@ -53,6 +53,11 @@ pl_onnx_value pl_onnx_scalar(const pl_onnx_node *node, pl_opcode opcode, pl_onnx
     return map(node, opcode, x.dtype, scalar_attrs(x, scalar), &x, 1);
 }
 
+pl_onnx_value pl_onnx_affine(const pl_onnx_node *node, pl_onnx_value x, double slope, double offset)
+{
+    return pl_onnx_scalar(node, PL_OP_ADDS, pl_onnx_scalar(node, PL_OP_MULS, x, slope), offset);
+}
+
 pl_onnx_value pl_onnx_clip(const pl_onnx_node *node, pl_onnx_value x, double low, double high)
 {
     const pl_attrs *attrs = NULL;
@@ -121,6 +126,12 @@ pl_onnx_value pl_onnx_reduce(const pl_onnx_node *node, pl_opcode opcode, pl_onnx
                      : pl_onnx_fill(node, x.dtype, shape, result_for_nothing(opcode, x.dtype));
     }
     return x;
+}
+
+pl_onnx_value pl_onnx_reduce_all(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x)
+{
+    x = pl_onnx_reduce(node, opcode, pl_onnx_along(node, x, 0, 1), 1);
+    return pl_onnx_squeeze(node, x, 0);
 }
 
 pl_onnx_value pl_onnx_extreme(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x, int axis)

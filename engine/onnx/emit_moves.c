@@ -69,6 +69,12 @@ pl_onnx_value pl_onnx_slice(const pl_onnx_node *node, pl_onnx_value x, int axis,
                        pl_ints_with(x.shape, axis, count));
 }
 
+pl_onnx_value pl_onnx_layer(const pl_onnx_node *node, pl_onnx_value x, int axis, int64_t place)
+{
+    pl_onnx_expect_rank(node, x, axis + 1, PL_MAX_RANK);
+    return pl_onnx_squeeze(node, pl_onnx_slice(node, x, axis, place, 1), axis);
+}
+
 pl_onnx_value pl_onnx_pad(const pl_onnx_node *node, pl_onnx_value x, const int64_t *before,
                           const int64_t *after, double filler)
 {

@@ -51,7 +51,9 @@ typedef struct pl_onnx_rule {
 
 /* Each file lower/NAME.c defines pl_onnx_NAME_rules, which ends in {0}. */
 #define PL_EACH_ONNX_FAMILY(X)                                                                     \
-    X(elementwise) X(shape) X(index) X(reduce) X(matrix) X(window) X(normalise)
+    X(elementwise)                                                                                 \
+    X(shape) X(index) X(reduce) X(matrix) X(window) X(normalise) X(control) X(sequence)            \
+        X(recurrent) X(quantise) X(resize) X(sample) X(detect) X(signal)
 #define PL_ONNX_DECLARE_RULES(family) extern const pl_onnx_rule pl_onnx_##family##_rules[];
 PL_EACH_ONNX_FAMILY(PL_ONNX_DECLARE_RULES)
 #undef PL_ONNX_DECLARE_RULES
@@ -91,6 +93,8 @@ int pl_onnx_choice(const pl_onnx_node *node, const char *name, const char *const
 pl_dtype pl_onnx_dtype(const pl_onnx_node *node, const char *name, pl_dtype fallback);
 /* NULL if absent. */
 const pl_ints *pl_onnx_ints(const pl_onnx_node *node, const char *name);
+/* The attribute `axes`, made non-negative; all axes if it is absent. */
+const pl_ints *pl_onnx_axes(const pl_onnx_node *node, int rank);
 /* A list that newer opsets pass as an input and older ones as an attribute; NULL if neither does.
  */
 const pl_ints *pl_onnx_list(const pl_onnx_node *node, int input, const char *name);

@@ -156,6 +156,18 @@ const pl_ints *pl_onnx_ints(const pl_onnx_node *node, const char *name)
     return pl_ints_of(items, (int)found->n_integers);
 }
 
+const pl_ints *pl_onnx_axes(const pl_onnx_node *node, int rank)
+{
+    const pl_ints *given = pl_onnx_ints(node, "axes");
+    if (given)
+        pl_onnx_axis_set(node, given, rank);
+    const int count = given ? given->count : rank;
+    int64_t axes[PL_MAX_RANK] = {0};
+    for (int i = 0; i < count; i++)
+        axes[i] = given ? pl_onnx_axis(node, given->at[i], rank) : i;
+    return pl_ints_of(axes, count);
+}
+
 const pl_ints *pl_onnx_list(const pl_onnx_node *node, int input, const char *name)
 {
     return node->in[input].shape ? pl_onnx_known_ints(node, node->in[input])

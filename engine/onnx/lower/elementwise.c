@@ -166,8 +166,7 @@ static pl_onnx_value lower_selu(pl_onnx_node *node)
 
 static pl_onnx_value ramp(const pl_onnx_node *node, double slope, double offset)
 {
-    const pl_onnx_value scaled = pl_onnx_scalar(node, PL_OP_MULS, node->in[0], slope);
-    return pl_onnx_clip(node, pl_onnx_scalar(node, PL_OP_ADDS, scaled, offset), 0, 1);
+    return pl_onnx_clip(node, pl_onnx_affine(node, node->in[0], slope, offset), 0, 1);
 }
 
 static pl_onnx_value lower_hard_sigmoid(pl_onnx_node *node)

@@ -143,12 +143,6 @@ static pl_onnx_value lower_mean_variance_norm(pl_onnx_node *node)
                           pl_onnx_scalar(node, PL_OP_ADDS, deviation, 1e-9));
 }
 
-static pl_onnx_value reduce_all(const pl_onnx_node *node, pl_opcode opcode, pl_onnx_value x)
-{
-    x = pl_onnx_reduce(node, opcode, pl_onnx_along(node, x, 0, 1), 1);
-    return pl_onnx_squeeze(node, x, 0);
-}
-
 /* Input 1 holds the right classes, and input 2 their weights. */
 static pl_onnx_value likelihood_loss(const pl_onnx_node *node, pl_onnx_value log_chances)
 {
@@ -172,9 +166,9 @@ static pl_onnx_value likelihood_loss(const pl_onnx_node *node, pl_onnx_value log
         weights = pl_onnx_mask(node, counts, weights, 0);
     }
     if (reduction != MEAN)
-        return reduction == SUM ? reduce_all(node, PL_OP_ROWSUM_SINGLE, loss) : loss;
-    loss = reduce_all(node, PL_OP_ROWMEAN, loss);
-    return pl_onnx_binary(node, PL_OP_DIV, loss, reduce_all(node, PL_OP_ROWMEAN, weights));
+        return reduction == SUM ? pl_onnx_reduce_all(node, PL_OP_ROWSUM_SINGLE, loss) : loss;
+    loss = pl_onnx_reduce_all(node, PL_OP_ROWMEAN, loss);
+    return pl_onnx_binary(node, PL_OP_DIV, loss, pl_onnx_reduce_all(node, PL_OP_ROWMEAN, weights));
 }
 
 static pl_onnx_value lower_likelihood_loss(pl_onnx_node *node)

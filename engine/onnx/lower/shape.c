@@ -3,16 +3,6 @@
 
 #include <math.h>
 
-static pl_onnx_value constant_list(const pl_onnx_node *node, const Pl__Pb__Attribute *attribute,
-                                   bool is_real)
-{
-    const int64_t count = (int64_t)(is_real ? attribute->n_reals : attribute->n_integers);
-    double *values = PL_ONNX_NEW(node, double, count);
-    for (int64_t i = 0; i < count; i++)
-        values[i] = is_real ? attribute->reals[i] : pl_proto_integer(attribute->integers[i]);
-    return pl_onnx_constant(node, is_real ? PL_FP32 : PL_INT64, PL_INTS(count), values);
-}
-
 static pl_onnx_value lower_constant(pl_onnx_node *node)
 {
     const Pl__Pb__Attribute *found = pl_onnx_attribute(node, "value");
@@ -27,7 +17,7 @@ static pl_onnx_value lower_constant(pl_onnx_node *node)
     found = reals ? reals : pl_onnx_attribute(node, "value_ints");
     if (!found)
         pl_onnx_refuse(node, "it holds no dense, numeric value");
-    return constant_list(node, found, found == reals);
+    return pl_onnx_attribute_list(node, found, reals ? PL_FP32 : PL_INT64);
 }
 
 static pl_onnx_value lower_constant_of_shape(pl_onnx_node *node)

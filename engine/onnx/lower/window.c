@@ -359,6 +359,35 @@ static pl_onnx_value lower_lp_pool(pl_onnx_node *node)
     return pl_onnx_scalar(node, PL_OP_POWS, x, 1 / p);
 }
 
+/* Each column is added where its window reads; what falls in the padding goes to a spare place. */
+static pl_onnx_value lower_col2im(pl_onnx_node *node)
+{
+    const pl_onnx_value columns = node->in[0];
+    pl_onnx_expect_rank(node, columns, 3, 3);
+    const pl_ints *spatial = pl_onnx_known_ints(node, node->in[1]);
+    const pl_ints *block = pl_onnx_known_ints(node, node->in[2]);
+    const pl_onnx_value image = {pl_onnx_splice(node, spatial, 0, 0, PL_INTS(1, 1))};
+    pl_onnx_count(node, image.shape);
+    pl_window window = read_window(node, image, pl_onnx_splice(node, block, 0, 0, PL_INTS(1, 1)));
+    derive_output(node, image, &window);
+    const int64_t images = columns.shape->at[0], channels = columns.shape->at[1] / window.taps;
+    const int64_t count = pl_onnx_count(node, PL_INTS(window.taps, window.positions));
+    const pl_onnx_value updates = pl_onnx_reshape(node, columns, PL_INTS(images * channels, count));
+    int64_t *sources = PL_ONNX_NEW(node, int64_t, count);
+    double *targets = PL_ONNX_NEW(node, double, count);
+    for (int64_t tap = 0; tap < window.taps; tap++)
+        pl_window_sources(&window, tap, 0, window.positions, sources + tap * window.positions);
+    for (int64_t i = 0; i < count; i++)
+        targets[i] = (double)(sources[i] < 0 ? window.input_size : sources[i]);
+    const pl_onnx_value places = pl_onnx_expand(
+        node, pl_onnx_constant(node, PL_INT64, PL_INTS(1, count), targets), updates.shape);
+    pl_onnx_value sums =
+        pl_onnx_fill(node, columns.dtype, PL_INTS(images * channels, window.input_size + 1), 0);
+    sums = pl_onnx_scatter(node, sums, 1, places, updates, PL_SCATTER_ADD);
+    return pl_onnx_reshape(node, pl_onnx_slice(node, sums, 1, 0, window.input_size),
+                           pl_onnx_splice(node, spatial, 0, 0, PL_INTS(images, channels)));
+}
+
 /* The squares are summed by a pool that slides over the channels. */
 static pl_onnx_value lower_lrn(pl_onnx_node *node)
 {
@@ -390,6 +419,7 @@ const pl_onnx_rule pl_onnx_window_rules[] = {
     {"GlobalLpPool", 1, 1, lower_lp_pool, PL_OP_ROWSUM_SINGLE},
     {"GlobalAveragePool", 1, 1, lower_global_pool, PL_OP_ROWMEAN},
     {"GlobalMaxPool", 1, 1, lower_global_pool, PL_OP_ROWMAX_SINGLE},
+    {"Col2Im", 3, 3, lower_col2im},
     {"LRN", 1, 1, lower_lrn},
     {0},
 };
