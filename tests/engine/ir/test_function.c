@@ -143,7 +143,7 @@ static void a_long_chain_sorts_and_a_cycle_is_named(void **state)
     pl_op_set_input(f->last_op->previous, 0, last);
     pl_op_list order = {0};
     pl_op *on_cycle;
-    pl_assert_fails(pl_function_order(f, &order, &on_cycle, &pl_test_error), PL_FAULT, "cycle");
+    pl_assert_fails(pl_function_order(f, &order, &on_cycle, &pl_test_error), PL_FAULT, "its own result");
     assert_true(on_cycle == f->last_op || on_cycle == f->last_op->previous);
     PL_VEC_FREE(&order);
 }
