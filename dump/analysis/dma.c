@@ -157,7 +157,8 @@ static int64_t pitch_of(const pl_api_node *node, const pl_tensor *tensor, int64_
     const bool is_sane = run >= 0 && run <= PL_MAX_ELEMENTS && gap >= 0 && gap <= PL_MAX_ELEMENTS;
     if (pl_memory_is_on_chip(tensor->memory) && has_template(node, "PaddingMode::Compact"))
         return run;
-    if (pl_memory_is_on_chip(tensor->memory) && has_template(node, "PaddingMode::Normal") && is_sane)
+    if (pl_memory_is_on_chip(tensor->memory) && has_template(node, "PaddingMode::Normal") &&
+        is_sane)
         return pl_round_up(run, block) + gap / block * block;
     return plus_times(run, gap, 1);
 }
@@ -243,7 +244,8 @@ static const char *nest_text(const nest *given)
         pl_text_printf(&text, "%lld%s", (long long)given->loops[i].trips, i ? " x " : "");
     pl_text_add(&text, given->count ? " elements" : "1 element");
     for (int side = FROM; side < SIDES; side++) {
-        pl_text_printf(&text, " %s %lld", side == FROM ? "from" : "to", (long long)given->start[side]);
+        pl_text_printf(&text, " %s %lld", side == FROM ? "from" : "to",
+                       (long long)given->start[side]);
         for (int i = given->count - 1; i >= 0; i--)
             pl_text_printf(&text, "%s%lld%s", i == given->count - 1 ? " (strides " : ", ",
                            (long long)given->loops[i].stride[side], i ? "" : ")");
@@ -317,11 +319,11 @@ static int64_t check_leaf(const pl_function *leaf, const pl_api_file *file, cons
             continue;
         }
         const bool is_fault = p.status == PL_FAULT;
-        pl_finding *finding = pl_finding_add(
-            is_fault ? &findings->faults : &findings->undecided,
-            is_fault ? PL_KIND_RECORD : PL_KIND_NOT_JUDGED, "the record of !%lld %s in %s: %s",
-            (long long)op->magic, op->name, pl_api_file_name(leaf->program_id, leaf->name),
-            p.err.message);
+        pl_finding *finding =
+            pl_finding_add(is_fault ? &findings->faults : &findings->undecided,
+                           is_fault ? PL_KIND_RECORD : PL_KIND_NOT_JUDGED,
+                           "the record of !%lld %s in %s: %s", (long long)op->magic, op->name,
+                           pl_api_file_name(leaf->program_id, leaf->name), p.err.message);
         pl_suspect *suspect = pl_finding_blame(finding, leaf, op, NULL);
         suspect->call = p.call ? p.call->magic : PL_NO_MAGIC;
     }

@@ -7,7 +7,6 @@
 
 #define RULE "================================================================================\n"
 
-
 const pl_api_field_info pl_api_fields[PL_API_FIELD_COUNT] = {
 #define PL_API_FIELD_ROW(id, key, form, block, variant)                                            \
     {key, PL_API_FORM_##form, block, PL_API_VARIANT_##variant},

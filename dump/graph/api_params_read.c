@@ -66,7 +66,8 @@ static bool is_rule(const char *text)
     return *text && !text[strspn(text, "=")];
 }
 
-/* Passes any rules, then a line that starts with the title. Gives the rest of that line, or NULL. */
+/* Passes any rules, then a line that starts with the title. Gives the rest of that line, or NULL.
+ */
 static const char *take_title(reader *r, const char *title)
 {
     while (is_rule(peek(r)))
@@ -136,7 +137,8 @@ static void split_list(const char *list, pl_names *items)
     }
 }
 
-/* Code may hold unbalanced braces, so it ends where the next known field or the next node starts. */
+/* Code may hold unbalanced braces, so it ends where the next known field or the next node starts.
+ */
 static pl_status read_code(reader *r, pl_names *items)
 {
     const size_t first = r->next++;
@@ -208,7 +210,8 @@ static pl_status read_block(reader *r, pl_api_node *node, const char *prefix, in
         }
         r->next++;
         if (strcmp(value, "{") == 0) {
-            const char *inner = is_known_block(key) ? prefix : pl_intern_format("%s%s.", prefix, key);
+            const char *inner =
+                is_known_block(key) ? prefix : pl_intern_format("%s%s.", prefix, key);
             PL_TRY(read_block(r, node, inner, depth + 1));
         } else {
             PL_PUSH(&node->other_keys, pl_intern_format("%s%s", prefix, key));

@@ -229,8 +229,9 @@ pl_status pl_eval_compare(const pl_kernel_call *call, pl_error *err)
     PL_TRY(pl_rule_int(call->op, PL_KEY_COMPARISON, &how, err));
     if (how < PL_EQ || how > PL_GE)
         return pl_fail(err, PL_UNDECIDED, "comparison %lld is not known", (long long)how);
-    return pl_op_packs_bits(call->op, PL_BOOL) ? compare_into_bits(call, (double)how, err)
-                                : apply(call, compare_row, (double)how, call->out, err);
+    return pl_op_packs_bits(call->op, PL_BOOL)
+               ? compare_into_bits(call, (double)how, err)
+               : apply(call, compare_row, (double)how, call->out, err);
 }
 
 pl_status pl_infer_where(const pl_op *op, const pl_type *in, pl_type *out, pl_error *err)

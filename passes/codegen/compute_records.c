@@ -151,7 +151,8 @@ static const char *record_product(const pl_recorder *r)
         add_number(r, 0);
     const bool third_is_start =
         op->opcode == PL_OP_A_MULACC_B || pl_attrs_flag(op->attrs, PL_KEY_HAS_BIAS);
-    const bool scales = op->inputs[0]->raw->dtype == PL_INT8 && op->outputs[0]->raw->dtype == PL_FP16;
+    const bool scales =
+        op->inputs[0]->raw->dtype == PL_INT8 && op->outputs[0]->raw->dtype == PL_FP16;
     return op->input_count == 2 + third_is_start && !scales ? "Mmad" : NULL;
 }
 

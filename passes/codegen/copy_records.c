@@ -1,5 +1,6 @@
 /* Records of the ops that copy a box: DMA and transposes. Axes that are provably contiguous on both
- * sides are merged. What is left fills the call's own loops, and any more become loops around it. */
+ * sides are merged. What is left fills the call's own loops, and any more become loops around it.
+ */
 #include "codegen/records.h"
 
 #include "codegen/element_types.h"
@@ -108,9 +109,10 @@ static const char *padding_mode(const walk *w, int side)
 static void name_dma(pl_api_node *node, const walk *w)
 {
     const pl_tensor *from = w->tensor[FROM], *to = w->tensor[TO];
-    const bool loads = pl_memory_is_on_chip(to->memory), stores = pl_memory_is_on_chip(from->memory);
+    const bool loads = pl_memory_is_on_chip(to->memory),
+               stores = pl_memory_is_on_chip(from->memory);
     const char *mode = loads != stores ? padding_mode(w, loads ? TO : FROM) : NULL;
-    const char *name = from->memory == PL_MEM_L0C           ? "Fixpipe"
+    const char *name = from->memory == PL_MEM_L0C          ? "Fixpipe"
                        : from->raw->layout == PL_LAYOUT_NZ ? "DataCopyNz2Nd"
                        : loads && stores                   ? "LoadData"
                        : !mode                             ? "DataCopyStrided"

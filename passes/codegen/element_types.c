@@ -24,8 +24,8 @@ void pl_store_array(const pl_array *array, pl_dtype dtype, pl_layout layout, voi
 {
     for (size_t done = 0; done < array->count;) {
         const pl_stored_run run = pl_stored_run_at(dtype, layout, array->shape, (int64_t)done);
-        pl_dtype_encode(dtype, array->values + done, (char *)bytes + pl_dtype_bytes(dtype, run.place),
-                        (size_t)run.length);
+        pl_dtype_encode(dtype, array->values + done,
+                        (char *)bytes + pl_dtype_bytes(dtype, run.place), (size_t)run.length);
         done += (size_t)run.length;
     }
 }

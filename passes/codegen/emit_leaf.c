@@ -65,7 +65,8 @@ static void declare(emitter *e, const pl_op *user, const pl_tensor *tensor)
     const pl_raw *raw = tensor->raw;
     const pl_syms *extent = pl_tensor_extent(tensor), *stored = pl_tensor_corner(tensor).stored;
     if (!pl_runtime_has_type(raw->dtype))
-        pl_recorder_object(&r, pl_intern_format("the runtime has no %s", pl_dtype_name(raw->dtype)));
+        pl_recorder_object(&r,
+                           pl_intern_format("the runtime has no %s", pl_dtype_name(raw->dtype)));
     if (extent->count != stored->count || extent->count > PL_MAX_RANK)
         pl_recorder_object(&r, "an operand's shape does not fit its raw tensor");
     pl_text fields = {0};

@@ -39,7 +39,8 @@ static pl_status build(const native_run *self)
 {
     PL_TRY(pl_kernel_source_write(&self->source, self->folder, self->err));
     /* The shell splits both variables into words, as it does for make. */
-    const char *script = "cd \"$1\" && ${CC:-cc} -ffp-contract=off ${CFLAGS:--O1} *.c -lm -o kernel";
+    const char *script =
+        "cd \"$1\" && ${CC:-cc} -ffp-contract=off ${CFLAGS:--O1} *.c -lm -o kernel";
     pl_process_end end;
     PL_TRY(pl_process_run((const char *[]){"sh", "-c", script, "sh", self->folder, NULL},
                           path_in(self, "log"), &end, self->err));

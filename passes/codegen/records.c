@@ -17,7 +17,7 @@ static const char *respell(pl_opcode opcode, bool as_type)
     bool starts_word = true;
     for (const char *at = pl_ops[opcode].name; *at; starts_word = !isalnum(*at++))
         if (isalnum(*at) || !as_type)
-            pl_text_add_char(&text, (char)(!isalnum(*at)             ? '_'
+            pl_text_add_char(&text, (char)(!isalnum(*at)            ? '_'
                                            : starts_word && as_type ? toupper(*at)
                                                                     : tolower(*at)));
     return pl_text_intern(&text);
@@ -68,7 +68,8 @@ const pl_sym *pl_recorder_locate(const pl_recorder *r, const pl_corner *corner,
     }
     for (int axis = corner->stored->count - 1; axis >= 0; axis--) {
         strides[axis] = stride;
-        start = pl_sym_add(start, pl_sym_mul(pl_recorder_lower(r, corner->offset->at[axis]), stride));
+        start =
+            pl_sym_add(start, pl_sym_mul(pl_recorder_lower(r, corner->offset->at[axis]), stride));
         stride = pl_sym_mul(stride, pl_recorder_lower(r, corner->stored->at[axis]));
     }
     return start;
@@ -85,8 +86,7 @@ static void record_marker(const pl_recorder *r)
     } else if (op->opcode == PL_OP_BAR_V || op->opcode == PL_OP_BAR_M ||
                op->opcode == PL_OP_BAR_ALL) {
         pl_api_add(r->node, PL_API_NAME, "PipeBarrier");
-        pl_api_add(r->node, PL_API_TEMPLATES, "PIPE_%s",
-                   pl_ops[op->opcode].name + strlen("BAR."));
+        pl_api_add(r->node, PL_API_TEMPLATES, "PIPE_%s", pl_ops[op->opcode].name + strlen("BAR."));
     } else {
         r->node->has_call = false;
     }
@@ -94,10 +94,10 @@ static void record_marker(const pl_recorder *r)
 
 static void record_op(const pl_op *op, pl_records *records)
 {
-    pl_api_node node = {.name = pl_intern_format("%s_%lld", respell(op->opcode, false),
-                                                 (long long)op->magic),
-                        .type = respell(op->opcode, true),
-                        .has_call = true};
+    pl_api_node node = {
+        .name = pl_intern_format("%s_%lld", respell(op->opcode, false), (long long)op->magic),
+        .type = respell(op->opcode, true),
+        .has_call = true};
     const pl_recorder r = {op, &node, &records->obstacle};
     pl_transfer transfer;
     if (pl_op_in_family(op, PL_FAMILY_MARKER))

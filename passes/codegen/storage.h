@@ -1,5 +1,5 @@
-/* Where the generated program keeps each buffer of the ROOT: with the constants, in the workspace, or
- * in one of the caller's arguments. */
+/* Where the generated program keeps each buffer of the ROOT: with the constants, in the workspace,
+ * or in one of the caller's arguments. */
 #ifndef PL_CODEGEN_STORAGE_H
 #define PL_CODEGEN_STORAGE_H
 

@@ -14,7 +14,8 @@ bool pl_names_api_file(const pl_arguments *arguments)
 }
 
 /* `other` may be NULL. */
-static pl_status allow_only_json_and(const pl_arguments *arguments, const char *other, pl_error *err)
+static pl_status allow_only_json_and(const pl_arguments *arguments, const char *other,
+                                     pl_error *err)
 {
     for (size_t i = 0; i < arguments->flags.count; i++) {
         const char *flag = arguments->flags.at[i];
@@ -100,8 +101,8 @@ pl_status pl_diff_api_files(const pl_arguments *arguments, pl_error *err)
     const pl_names *paths = &arguments->operands;
     PL_TRY(allow_only_json_and(arguments, NULL, err));
     if (paths->count != 2)
-        return pl_fail(err, PL_BAD_INPUT, "%s is an API-param file: give a second to compare it with",
-                       paths->at[0]);
+        return pl_fail(err, PL_BAD_INPUT,
+                       "%s is an API-param file: give a second to compare it with", paths->at[0]);
     pl_api_file before, after;
     PL_TRY(pl_api_load(paths->at[0], &before, err));
     pl_status status = pl_api_load(paths->at[1], &after, err);

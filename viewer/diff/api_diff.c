@@ -160,7 +160,8 @@ void pl_api_diff_print(const pl_api_diff *diff, pl_lines *lines)
         for (size_t k = 0; k < entry->changes.count; k++) {
             const pl_api_change *change = &entry->changes.at[k];
             if (change->before)
-                pl_lines_add(lines, PL_STYLE_REMOVED, "    - %s = %s", change->field, change->before);
+                pl_lines_add(lines, PL_STYLE_REMOVED, "    - %s = %s", change->field,
+                             change->before);
             if (change->after)
                 pl_lines_add(lines, PL_STYLE_ADDED, "    + %s = %s", change->field, change->after);
         }

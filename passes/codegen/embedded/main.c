@@ -1,4 +1,5 @@
-/* Runs the kernel on files of raw little-endian elements, one for each argument that kernel.c lists:
+/* Runs the kernel on files of raw little-endian elements, one for each argument that kernel.c
+ * lists:
  *
  *     cc -O2 kernel.c main.c -lm -o kernel
  *     ./kernel constants.bin FILE... [PARAMETER...]

@@ -1,6 +1,6 @@
 /* The calls of the vector, cube and copy units. Each takes its numeric template parameters, if it
- * has any, then its outputs, its inputs, and its count or specific parameters. Arithmetic is done in
- * doubles and rounded once, as it is stored. */
+ * has any, then its outputs, its inputs, and its count or specific parameters. Arithmetic is done
+ * in doubles and rounded once, as it is stored. */
 #ifndef RUNTIME_H
 #define RUNTIME_H
 

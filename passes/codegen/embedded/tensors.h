@@ -168,8 +168,8 @@ static inline int64_t element_at(const Tensor *t, const int64_t *index, int rank
 {
     int64_t element = 0;
     for (int axis = 0; axis < t->rank; axis++)
-        element = element * t->stored[axis] +
-                  (t->extent[axis] == 1 ? 0 : index[rank - t->rank + axis]);
+        element =
+            element * t->stored[axis] + (t->extent[axis] == 1 ? 0 : index[rank - t->rank + axis]);
     return element;
 }
 

@@ -97,8 +97,9 @@ static void every_truncation_is_refused(void **state)
     const size_t whole = (size_t)(strstr(vendor, "End of Dump") - vendor) + strlen("End of Dump");
     for (size_t length = 0; length < whole; length++) {
         pl_api_file file;
-        pl_assert_fails(pl_api_parse(pl_intern_span(vendor, length), "cut.txt", &file, &pl_test_error),
-                        PL_BAD_INPUT, "cut.txt:");
+        pl_assert_fails(
+            pl_api_parse(pl_intern_span(vendor, length), "cut.txt", &file, &pl_test_error),
+            PL_BAD_INPUT, "cut.txt:");
     }
 }
 

@@ -89,7 +89,8 @@ static void what_is_no_plain_file_is_refused_by_name(void **state)
     (void)state;
     pl_text text = {0};
     assert_int_equal(mkfifo(pl_test_path("pipe"), 0600), 0);
-    pl_assert_fails(pl_file_read(pl_test_path("pipe"), &text, &pl_test_error), PL_BAD_INPUT, "pipe");
+    pl_assert_fails(pl_file_read(pl_test_path("pipe"), &text, &pl_test_error), PL_BAD_INPUT,
+                    "pipe");
     pl_assert_fails(pl_file_write(pl_test_path("no/folder"), "", 0, &pl_test_error), PL_BAD_INPUT,
                     "no/folder");
     pl_text_release(&text);

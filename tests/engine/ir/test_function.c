@@ -52,7 +52,8 @@ static void built_ops_get_their_valid_shapes(void **state)
     pl_function *f = *state;
     const pl_sym *rows = pl_sym_name("n");
     input_of(f)->valid_shape = pl_syms_of((const pl_sym *[]){rows, pl_sym_int(8)}, 2);
-    pl_tensor *tile = pl_build_view(f, input_of(f), pl_syms_from_ints(PL_INTS(16, 0)), PL_INTS(16, 8));
+    pl_tensor *tile =
+        pl_build_view(f, input_of(f), pl_syms_from_ints(PL_INTS(16, 0)), PL_INTS(16, 8));
     const pl_sym *tail = pl_sym_window(rows, pl_sym_int(16), 16);
     assert_ptr_equal(negate(f, tile)->valid_shape->at[0], tail);
     const pl_syms *flat = pl_syms_of((const pl_sym *[]){pl_sym_mul(tail, pl_sym_int(8))}, 1);
@@ -143,7 +144,8 @@ static void a_long_chain_sorts_and_a_cycle_is_named(void **state)
     pl_op_set_input(f->last_op->previous, 0, last);
     pl_op_list order = {0};
     pl_op *on_cycle;
-    pl_assert_fails(pl_function_order(f, &order, &on_cycle, &pl_test_error), PL_FAULT, "its own result");
+    pl_assert_fails(pl_function_order(f, &order, &on_cycle, &pl_test_error), PL_FAULT,
+                    "its own result");
     assert_true(on_cycle == f->last_op || on_cycle == f->last_op->previous);
     PL_VEC_FREE(&order);
 }

@@ -57,7 +57,8 @@ static void every_tie_rounds_to_even(void **state)
     for (const pl_dtype *dtype = halves; dtype < halves + 2; dtype++) {
         for (unsigned code = 0; isfinite(decoded(*dtype, code)); code++) {
             const double low = decoded(*dtype, code), high = decoded(*dtype, code + 1);
-            const double tie = low + (isinf(high) ? low - decoded(*dtype, code - 1) : high - low) / 2;
+            const double tie =
+                low + (isinf(high) ? low - decoded(*dtype, code - 1) : high - low) / 2;
             assert_int_equal(encoded(*dtype, tie), code + code % 2);
             assert_int_equal(encoded(*dtype, -tie), 0x8000 + code + code % 2);
             assert_true(pl_dtype_round(*dtype, nextafter(tie, 0)) == low);
@@ -119,7 +120,8 @@ static void equal_sums_simplify_to_one_pointer(void **state)
         {"RUNTIME_GetViewValidShapeDim(21, 16, 8)", "5"},
     };
     for (size_t i = 0; i < PL_COUNT_OF(pairs); i++)
-        assert_ptr_equal(pl_sym_simplify(parsed(pairs[i][0])), pl_sym_simplify(parsed(pairs[i][1])));
+        assert_ptr_equal(pl_sym_simplify(parsed(pairs[i][0])),
+                         pl_sym_simplify(parsed(pairs[i][1])));
     assert_ptr_not_equal(pl_sym_simplify(parsed("i / 2 * 2")), parsed("i"));
 }
 

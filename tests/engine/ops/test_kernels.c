@@ -5,8 +5,8 @@
 
 #include <math.h>
 
-/* Arrays read "TYPE[2,2] 1 2 3 4" and are separated by ';'. The type defaults to FP32, and the shape
- * to one axis. Attributes read "key=1 key=[1,0]", and '@' stands for "op_attr_". */
+/* Arrays read "TYPE[2,2] 1 2 3 4" and are separated by ';'. The type defaults to FP32, and the
+ * shape to one axis. Attributes read "key=1 key=[1,0]", and '@' stands for "op_attr_". */
 typedef struct example {
     const char *opcode, *attrs, *inputs, *results;
 } example;
@@ -57,8 +57,8 @@ static const pl_attrs *read_attrs(const char *at)
     const pl_attrs *attrs = NULL;
     while (*(at += strspn(at, " "))) {
         const int length = (int)strcspn(at, "="), prefixed = *at == '@';
-        const char *key =
-            pl_intern_format("%s%.*s", prefixed ? "op_attr_" : "", length - prefixed, at + prefixed);
+        const char *key = pl_intern_format("%s%.*s", prefixed ? "op_attr_" : "", length - prefixed,
+                                           at + prefixed);
         at += length + 1;
         if (*at == '[') {
             attrs = pl_attrs_with(attrs, pl_attr_ints(key, read_list(&at)));
@@ -146,8 +146,7 @@ static void moves_rearrange_elements(void **state)
           {"PAD FILLPAD", "SCALAR=-1", "[1,2] 1 2", "[2,3] 1 2 -1 -1 -1 -1"},
           {"PAD", "SCALAR=0 @pad_before=[1]", "1 2", "0 1 2 0"},
           {"CONCAT", "@axis=1", "[2,1] 1 2; [2,2] 3 4 5 6", "[2,3] 1 3 4 2 5 6"},
-          {"INTERLEAVE", "", "1 2; 3 4", "1 3; 2 4"},
-          {"DEINTERLEAVE", "", "1 2; 3 4", "1 3; 2 4"},
+          {"INTERLEAVE", "", "1 2; 3 4", "1 3; 2 4"}, {"DEINTERLEAVE", "", "1 2; 3 4", "1 3; 2 4"},
           {"DEINTERLEAVE_SINGLE", "", "1 2 3 4 5 6", "1 3 5; 2 4 6"});
 }
 
@@ -194,7 +193,8 @@ static void scalar_maps_take_the_scalar_on_the_right_side(void **state)
     (void)state;
     CHECK(PL_DEVICE, {"ADDS S_ADDS", "SCALAR=2", "5", "7"}, {"SUBS S_SUBS", "SCALAR=2", "5", "3"},
           {"SUBS", "SCALAR=2 @reverseOperand=1", "5", "-3"}, {"MULS S_MULS", "SCALAR=2", "5", "10"},
-          {"DIVS S_DIVS", "SCALAR=2", "5", "2.5"}, {"DIVS", "SCALAR=2 @reverseOperand=1", "5", "0.4"},
+          {"DIVS S_DIVS", "SCALAR=2", "5", "2.5"},
+          {"DIVS", "SCALAR=2 @reverseOperand=1", "5", "0.4"},
           {"MAXS S_MAXS", "SCALAR=2", "1 5", "2 5"}, {"MINS S_MINS", "SCALAR=2", "1 5", "1 2"},
           {"MODS", "SCALAR=3", "-7", "-1"}, {"REMS", "SCALAR=3", "-7", "2"},
           {"REMRS", "SCALAR=7", "3", "1"}, {"FLOORDIVS", "SCALAR=2", "-7", "-4"},
@@ -222,11 +222,11 @@ static void unary_maps_are_what_they_are_named(void **state)
           {"TANH", "", "1", "0.76159"}, {"ASIN", "", "0.5", "0.52360"},
           {"ACOS", "", "0.5", "1.04720"}, {"ATAN", "", "1", "0.78540"},
           {"ASINH", "", "1", "0.88137"}, {"ACOSH", "", "2", "1.31696"},
-          {"ATANH", "", "0.5", "0.54931"}, {"ERF", "", "1", "0.84270"}, {"ERFC", "", "1", "0.15730"},
-          {"SIGN", "", "-3 0 3", "-1 0 1"}, {"BITWISENOT", "", "UINT8 1", "UINT8 254"},
-          {"SIGNBIT", "", "-0 0", "BOOL 1 0"}, {"ISFINITE", "", "1 inf nan", "BOOL 1 0 0"},
-          {"ISNAN", "", "inf nan", "BOOL 0 1"}, {"LOGICALNOT", "", "0 2", "BOOL 1 0"},
-          {"ROUND", "@decimals=1", "0.25 0.75", "0.2 0.8"});
+          {"ATANH", "", "0.5", "0.54931"}, {"ERF", "", "1", "0.84270"},
+          {"ERFC", "", "1", "0.15730"}, {"SIGN", "", "-3 0 3", "-1 0 1"},
+          {"BITWISENOT", "", "UINT8 1", "UINT8 254"}, {"SIGNBIT", "", "-0 0", "BOOL 1 0"},
+          {"ISFINITE", "", "1 inf nan", "BOOL 1 0 0"}, {"ISNAN", "", "inf nan", "BOOL 0 1"},
+          {"LOGICALNOT", "", "0 2", "BOOL 1 0"}, {"ROUND", "@decimals=1", "0.25 0.75", "0.2 0.8"});
 }
 
 static void casts_compares_and_selects(void **state)
@@ -246,33 +246,33 @@ static void casts_compares_and_selects(void **state)
           {"QUANTIZE_SYM", "", "[2,2] 1.25 -100 1 2; 2 10", "INT8[2,2] 2 -128 10 20"},
           {"QUANTIZE_ASYM", "", "[1,2] 1 -9; 2; 3", "UINT8[1,2] 5 0"},
           {"DEQUANTIZE", "", "INT8[1,2] 4 6; 0.5; 1", "[1,2] 1 2"});
-    CHECK(PL_IDEAL, {"CAST", "", "70000 2049", "FP16 70000 2049"},
-          {"CAST", "", "2.5", "INT32 2"});
+    CHECK(PL_IDEAL, {"CAST", "", "70000 2049", "FP16 70000 2049"}, {"CAST", "", "2.5", "INT32 2"});
 }
 
 static void reductions_keep_their_axis(void **state)
 {
     (void)state;
     const char *x = "[2,3] 1 5 5 4 2 2";
-    CHECK(PL_DEVICE, {"ROWSUM_SINGLE ROWSUM_COMBINE_AXIS_SINGLE", "@AXIS=1", x, "[2,1] 11 8"},
-          {"ROWMAX_SINGLE ROWMAX_COMBINE_AXIS_SINGLE", "@AXIS=-1", x, "[2,1] 5 4"},
-          {"ROWMIN_SINGLE", "@AXIS=1", x, "[2,1] 1 2"}, {"ROWPROD_SINGLE", "@AXIS=1", x, "[2,1] 25 16"},
-          {"ROWSUMLINE", "@AXIS=0", x, "[1,3] 5 7 7"}, {"ROWMAXLINE", "@AXIS=0", x, "[1,3] 4 5 5"},
-          {"ROWMINLINE", "@AXIS=0", x, "[1,3] 1 2 2"}, {"ROWPRODLINE", "@AXIS=0", x, "[1,3] 4 10 10"},
-          {"PAIRSUM", "", "[2,2] 1 2 3 4; [2,1] 10 20", "[2,2] 11 2 23 4"},
-          {"PAIRMAX", "", "9; 1 2", "9 2"}, {"PAIRMIN", "", "1 2; [0]", "1 2"},
-          {"PAIRPROD", "", "2 3; 4 5", "8 15"},
-          {"ROWARGMAX_SINGLE", "@AXIS=1", x, "INT32[2,1] 1 0"},
-          {"ROWARGMIN_SINGLE", "@AXIS=1", x, "INT32[2,1] 0 1"},
-          {"ROWARGMAXWITHVALUE_SINGLE", "@AXIS=1", x, "[2,1] 5 4; INT32[2,1] 1 0"},
-          {"ROWARGMINWITHVALUE_SINGLE", "@AXIS=1", x, "[2,1] 1 2; INT32[2,1] 0 1"},
-          {"ROWARGMAXWITHVALUE_LINE", "@AXIS=0", x, "[1,3] 4 5 5; INT32[1,3] 1 0 0"},
-          {"ROWARGMINWITHVALUE_LINE", "@AXIS=0", x, "[1,3] 1 2 2; INT32[1,3] 0 1 1"},
-          {"PAIRARGMAX", "", "1 2; INT32 0 1; 3 2; INT32 8 9", "3 2; INT32 8 1"},
-          {"PAIRARGMIN", "", "1 2; INT32 0 1; 0 2; INT32 8 9", "0 2; INT32 8 1"},
-          {"ROWEXPMAX", "", x, "[2,3] 5 5 5 4 4 4"}, {"ROWEXPSUM", "", x, "[2,3] 11 11 11 8 8 8"},
-          {"REDUCE_ACC", "", "1; 2; 4", "7"}, {"CUM_SUM", "@axis=1", x, "[2,3] 1 6 11 4 6 8"},
-          {"CUM_PROD", "@axis=0", x, "[2,3] 1 5 5 4 10 10"});
+    CHECK(
+        PL_DEVICE, {"ROWSUM_SINGLE ROWSUM_COMBINE_AXIS_SINGLE", "@AXIS=1", x, "[2,1] 11 8"},
+        {"ROWMAX_SINGLE ROWMAX_COMBINE_AXIS_SINGLE", "@AXIS=-1", x, "[2,1] 5 4"},
+        {"ROWMIN_SINGLE", "@AXIS=1", x, "[2,1] 1 2"},
+        {"ROWPROD_SINGLE", "@AXIS=1", x, "[2,1] 25 16"},
+        {"ROWSUMLINE", "@AXIS=0", x, "[1,3] 5 7 7"}, {"ROWMAXLINE", "@AXIS=0", x, "[1,3] 4 5 5"},
+        {"ROWMINLINE", "@AXIS=0", x, "[1,3] 1 2 2"}, {"ROWPRODLINE", "@AXIS=0", x, "[1,3] 4 10 10"},
+        {"PAIRSUM", "", "[2,2] 1 2 3 4; [2,1] 10 20", "[2,2] 11 2 23 4"},
+        {"PAIRMAX", "", "9; 1 2", "9 2"}, {"PAIRMIN", "", "1 2; [0]", "1 2"},
+        {"PAIRPROD", "", "2 3; 4 5", "8 15"}, {"ROWARGMAX_SINGLE", "@AXIS=1", x, "INT32[2,1] 1 0"},
+        {"ROWARGMIN_SINGLE", "@AXIS=1", x, "INT32[2,1] 0 1"},
+        {"ROWARGMAXWITHVALUE_SINGLE", "@AXIS=1", x, "[2,1] 5 4; INT32[2,1] 1 0"},
+        {"ROWARGMINWITHVALUE_SINGLE", "@AXIS=1", x, "[2,1] 1 2; INT32[2,1] 0 1"},
+        {"ROWARGMAXWITHVALUE_LINE", "@AXIS=0", x, "[1,3] 4 5 5; INT32[1,3] 1 0 0"},
+        {"ROWARGMINWITHVALUE_LINE", "@AXIS=0", x, "[1,3] 1 2 2; INT32[1,3] 0 1 1"},
+        {"PAIRARGMAX", "", "1 2; INT32 0 1; 3 2; INT32 8 9", "3 2; INT32 8 1"},
+        {"PAIRARGMIN", "", "1 2; INT32 0 1; 0 2; INT32 8 9", "0 2; INT32 8 1"},
+        {"ROWEXPMAX", "", x, "[2,3] 5 5 5 4 4 4"}, {"ROWEXPSUM", "", x, "[2,3] 11 11 11 8 8 8"},
+        {"REDUCE_ACC", "", "1; 2; 4", "7"}, {"CUM_SUM", "@axis=1", x, "[2,3] 1 6 11 4 6 8"},
+        {"CUM_PROD", "@axis=0", x, "[2,3] 1 5 5 4 10 10"});
     CHECK(PL_IDEAL,
           {"ONLINE_SOFTMAX", "SCALAR=0.5", "[2,1] 2 4", "[2,1] 0.36788 1; [1,1] 2; [1,1] 1.36788"},
           {"ONLINE_SOFTMAX_UPDATE", "", "1; 10; 100; 2; 1; 2", "2; 4.67879; 38.78794"});
@@ -281,27 +281,28 @@ static void reductions_keep_their_axis(void **state)
 static void gathers_and_scatters_follow_their_indexes(void **state)
 {
     (void)state;
-    CHECK(PL_DEVICE,
-          {"GATHER GATHER_FROM_UB", "@axis=1", "[2,3] 1 2 3 4 5 6; INT32[1,2] 2 -3",
-           "[2,1,2] 3 1 6 4"},
-          {"GATHER_ELEMENT", "@axis=0", "[2,2] 1 2 3 4; INT32[1,2] 1 0", "[1,2] 3 2"},
-          {"GATHER_IN_UB", "block_size=2", "[4,1] 10 11 12 13; INT32[1,2] 1 2; INT32[1,2] 1 0",
-           "[2,1] 13 10"},
-          {"GATHER_IN_L1", "@blocksize=1 start_offset=1", "[2,2] 1 2 3 4; INT32 0; INT32 1",
-           "[1,1] 4"},
-          {"GATHER_MASK GATHER_MASK_BUILDIN", "@patternMode=2", "1 2 3 4 5", "2 4"},
-          {"GATHER_MASK", "@patternMode=3", "1 2 3 4 5", "1 5"},
-          {"SCATTER", "@axis=0", "1 2 3; INT32 2 0; 8 9", "9 2 8"},
-          {"SCATTER", "@axis=0 @scatter_mode=1", "1 2; INT32 1 1; 8 9", "1 19"},
-          {"SCATTER_ELEMENT", "@axis=0 @scatter_mode=2 SCALAR=5", "1 2; INT32 1", "1 10"},
-          {"INDEX_OUTCAST", "", "[2,1] 8 9; INT32[1,2] 2 0; [3,1] 1 2 3", "[3,1] 9 2 8"},
-          {"INDEX_OUTCAST", "", "[1,1,1,1] 9; INT32[1,1] 2; [2,2,1,1] 1 2 3 4", "[2,2,1,1] 1 2 9 4"},
-          {"INDEX_PUT", "accumulate=1", "[2,2] 1 2 3 4; 10; INT32 1; INT32 0", "[2,2] 1 2 13 4"},
-          {"INDEX_ADD INDEX_ADD_UB", "@axis=0 SCALAR=2", "1 2; 10 20; INT32 1 1", "1 62"},
-          {"RANGE", "@START=1 @STEP=3 DYN_SCALAR=2", "", "INT32 7 10"},
-          {"ONEHOT", "@numClasses=3", "INT32 2 0", "INT64[2,3] 0 0 1 1 0 0"},
-          {"TRIUL", "is_upper=1 DYN_SCALAR=1", "[2,2] 1 2 3 4", "[2,2] 0 2 0 0"},
-          {"TRIUL", "DYN_SCALAR=0", "[2,2] 1 2 3 4", "[2,2] 1 0 3 4"});
+    CHECK(
+        PL_DEVICE,
+        {"GATHER GATHER_FROM_UB", "@axis=1", "[2,3] 1 2 3 4 5 6; INT32[1,2] 2 -3",
+         "[2,1,2] 3 1 6 4"},
+        {"GATHER_ELEMENT", "@axis=0", "[2,2] 1 2 3 4; INT32[1,2] 1 0", "[1,2] 3 2"},
+        {"GATHER_IN_UB", "block_size=2", "[4,1] 10 11 12 13; INT32[1,2] 1 2; INT32[1,2] 1 0",
+         "[2,1] 13 10"},
+        {"GATHER_IN_L1", "@blocksize=1 start_offset=1", "[2,2] 1 2 3 4; INT32 0; INT32 1",
+         "[1,1] 4"},
+        {"GATHER_MASK GATHER_MASK_BUILDIN", "@patternMode=2", "1 2 3 4 5", "2 4"},
+        {"GATHER_MASK", "@patternMode=3", "1 2 3 4 5", "1 5"},
+        {"SCATTER", "@axis=0", "1 2 3; INT32 2 0; 8 9", "9 2 8"},
+        {"SCATTER", "@axis=0 @scatter_mode=1", "1 2; INT32 1 1; 8 9", "1 19"},
+        {"SCATTER_ELEMENT", "@axis=0 @scatter_mode=2 SCALAR=5", "1 2; INT32 1", "1 10"},
+        {"INDEX_OUTCAST", "", "[2,1] 8 9; INT32[1,2] 2 0; [3,1] 1 2 3", "[3,1] 9 2 8"},
+        {"INDEX_OUTCAST", "", "[1,1,1,1] 9; INT32[1,1] 2; [2,2,1,1] 1 2 3 4", "[2,2,1,1] 1 2 9 4"},
+        {"INDEX_PUT", "accumulate=1", "[2,2] 1 2 3 4; 10; INT32 1; INT32 0", "[2,2] 1 2 13 4"},
+        {"INDEX_ADD INDEX_ADD_UB", "@axis=0 SCALAR=2", "1 2; 10 20; INT32 1 1", "1 62"},
+        {"RANGE", "@START=1 @STEP=3 DYN_SCALAR=2", "", "INT32 7 10"},
+        {"ONEHOT", "@numClasses=3", "INT32 2 0", "INT64[2,3] 0 0 1 1 0 0"},
+        {"TRIUL", "is_upper=1 DYN_SCALAR=1", "[2,2] 1 2 3 4", "[2,2] 0 2 0 0"},
+        {"TRIUL", "DYN_SCALAR=0", "[2,2] 1 2 3 4", "[2,2] 1 0 3 4"});
 }
 
 static void sorts_break_ties_by_the_lower_index(void **state)

@@ -112,7 +112,8 @@ static void the_program_uses_the_planned_addresses(void **state)
     pl_tensor **operands = pl_test_op(fx, PL_OP_SUB, 0)->inputs;
     operands[1]->mem_range = operands[0]->mem_range;
     pl_assert_ok(pl_execute_natively(fx->graph, inputs.at, &bad, &pl_test_error));
-    assert_true(good.outcasts.at[0].array.values[0] != 0 && bad.outcasts.at[0].array.values[0] == 0);
+    assert_true(good.outcasts.at[0].array.values[0] != 0 &&
+                bad.outcasts.at[0].array.values[0] == 0);
     pl_run_release(&good);
     pl_run_release(&bad);
     pl_environments_release(&inputs);
@@ -146,8 +147,10 @@ static void an_op_that_the_runtime_lacks_is_undecided(void **state)
 
 int main(void)
 {
-    setenv("CFLAGS", "-std=c11 -Wall -Wextra -Werror -fsanitize=address,undefined"
-                 " -fno-sanitize-recover=all", 0);
+    setenv("CFLAGS",
+           "-std=c11 -Wall -Wextra -Werror -fsanitize=address,undefined"
+           " -fno-sanitize-recover=all",
+           0);
     const struct CMUnitTest tests[] = {
         PL_PASS_TEST(tiled_and_fallback_ops_agree_with_the_interpreter),
         PL_PASS_TEST(a_symbolic_tail_becomes_a_parameter),

@@ -93,9 +93,9 @@ static const char *verdict_after_edit(const pl_fixture *fx, const char *old, con
     pl_findings findings = {0};
     const int64_t confirmed = pl_check_dma_records(fx->graph, &file, &findings);
     const pl_finding_list *list = findings.faults.count ? &findings.faults : &findings.undecided;
-    const char *verdict = pl_intern_format("%s, %d confirmed. %s",
-                                           pl_verdict_name(pl_findings_verdict(&findings)),
-                                           (int)confirmed, list->count ? list->at[0].message : "");
+    const char *verdict =
+        pl_intern_format("%s, %d confirmed. %s", pl_verdict_name(pl_findings_verdict(&findings)),
+                         (int)confirmed, list->count ? list->at[0].message : "");
     pl_findings_release(&findings);
     pl_api_file_release(&file);
     return verdict;

@@ -1,3 +1,4 @@
+#include "cli/api_files.h"
 #include "cli/cli.h"
 #include "cli/styled.h"
 #include "diff/print.h"
@@ -194,6 +195,8 @@ static pl_status compare(job *j, pl_error *err)
 
 static pl_status run(const pl_arguments *arguments, pl_error *err)
 {
+    if (pl_names_api_file(arguments))
+        return pl_diff_api_files(arguments, err);
     job j = {
         .arguments = arguments,
         .function = pl_flag_value(arguments, "--function"),

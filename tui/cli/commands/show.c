@@ -1,6 +1,7 @@
 /* Prints, converts or draws one graph. */
 #include "cli/cli.h"
 
+#include "cli/api_files.h"
 #include "cli/inputs.h"
 #include "graph/load.h"
 #include "graph/operand.h"
@@ -32,7 +33,8 @@ static pl_status check_flags(const request *r, pl_error *err)
                        "%s: -o takes a name that ends in .json, .tifwkgr, .dot, .svg or .png",
                        r->output);
     if (r->output && !draws && pl_flag_given(r->arguments, "--op"))
-        return pl_fail(err, PL_BAD_INPUT, "--op narrows text and pictures, but a snapshot is whole");
+        return pl_fail(err, PL_BAD_INPUT,
+                       "--op narrows text and pictures, but a snapshot is whole");
     if (!draws && pl_flag_given(r->arguments, "--view"))
         return pl_fail(err, PL_BAD_INPUT, "--view needs a picture to draw, as in -o leaf.svg");
     return PL_OK;
@@ -43,8 +45,8 @@ static pl_status load(request *r, pl_error *err)
     pl_inputs inputs;
     pl_names notes = {0};
     pl_status status = pl_inputs_parse(r->arguments, &inputs, err);
-    pl_operand_options options = {pl_flag_value(r->arguments, "--function"), inputs.folder,
-                                  NULL, &notes, .as_written = true};
+    pl_operand_options options = {pl_flag_value(r->arguments, "--function"), inputs.folder, NULL,
+                                  &notes, .as_written = true};
     for (size_t i = 0; i < inputs.given.symbols.count; i++) {
         const pl_binding *binding = &inputs.given.symbols.at[i];
         options.dims = pl_attrs_with(options.dims, pl_attr_int(binding->name, binding->value));
@@ -56,10 +58,12 @@ static pl_status load(request *r, pl_error *err)
     PL_VEC_FREE(&notes);
     pl_inputs_release(&inputs);
     const char *op = pl_flag_value(r->arguments, "--op");
-    return status == PL_OK && op ? pl_graph_find_op(r->graph, op, &r->function, &r->op, err) : status;
+    return status == PL_OK && op ? pl_graph_find_op(r->graph, op, &r->function, &r->op, err)
+                                 : status;
 }
 
-/* A file is converted as it is, without the files beside it, so that converting back restores it. */
+/* A file is converted as it is, without the files beside it, so that converting back restores it.
+ */
 static bool converts_one_file(const request *r)
 {
     return r->output && is_snapshot_name(r->output) && r->operand.kind == PL_OPERAND_FILE &&
@@ -81,9 +85,8 @@ static pl_status convert_file(const request *r, pl_error *err)
 
 static pl_status draw(const request *r, pl_error *err)
 {
-    pl_picture_request picture = {.title = pl_path_name(r->arguments->operands.at[0]),
-                                  .function = r->function,
-                                  .op = r->op};
+    pl_picture_request picture = {
+        .title = pl_path_name(r->arguments->operands.at[0]), .function = r->function, .op = r->op};
     pl_picture_format_of(r->output, &picture.format);
     const char *view = pl_flag_value(r->arguments, "--view");
     if (view)
@@ -167,7 +170,8 @@ static pl_status show(request *r, pl_error *err)
     if (converts_one_file(r))
         PL_TRY(convert_file(r, err));
     else if (r->output)
-        PL_TRY(is_snapshot_name(r->output) ? pl_graph_save(r->output, r->graph, err) : draw(r, err));
+        PL_TRY(is_snapshot_name(r->output) ? pl_graph_save(r->output, r->graph, err)
+                                           : draw(r, err));
     if (json)
         print_json(r);
     else if (!r->output)
@@ -177,6 +181,8 @@ static pl_status show(request *r, pl_error *err)
 
 static pl_status run(const pl_arguments *arguments, pl_error *err)
 {
+    if (pl_names_api_file(arguments))
+        return pl_show_api_file(arguments, err);
     request r = {arguments, pl_flag_value(arguments, "-o")};
     PL_TRY(check_flags(&r, err));
     PL_TRY(pl_operand_open(arguments->operands.at[0], &r.operand, err));
