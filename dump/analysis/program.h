@@ -14,6 +14,11 @@ typedef struct pl_program pl_program;
 pl_program *pl_program_open(const pl_history *history);
 void pl_program_free(pl_program *program);
 
+/* Whether it is one function, with no control flow around it that the dump records. */
+bool pl_program_is_one_graph(const pl_program *program);
+/* The arguments and loop symbols of the whole program. */
+const pl_unknowns *pl_program_unknowns(const pl_program *program);
+
 /* As pl_dataset_read, for the arguments of the whole program. */
 pl_status pl_program_read_data(const pl_program *program, const char *folder, pl_dataset *dataset,
                                pl_error *err);
@@ -37,5 +42,10 @@ typedef struct pl_stage {
 /* Runs the whole program. The statuses are those of pl_outcome_of_graph. */
 pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
                          pl_mode mode, pl_outcome *outcome, pl_error *err);
+
+/* Runs one snapshot of one function, in the last iteration that reaches it. */
+pl_status pl_program_run_function(const pl_program *program, const pl_series *series,
+                                  const pl_graph *graph, const pl_recipe *recipe,
+                                  const pl_runner *runner, pl_outcome *outcome, pl_error *err);
 
 #endif

@@ -2,23 +2,17 @@
  * names, so their values are recovered from the ops and the words that are left. */
 #include "exec/machine.h"
 
+#include "ir/call_words.h"
+
 /* A symbol may be defined through others, but a broken leaf can define one through itself. */
 enum { DEEPEST_DEFINITION = 8 };
-
-static const pl_sym *word_of(const pl_op *call, int64_t index)
-{
-    const pl_syms *words = call->call.linear ? call->call.linear : call->call.words;
-    if (!call->call.linear && index-- == 0)
-        return pl_sym_int(0);
-    return words && index >= 0 && index < words->count ? words->at[index] : NULL;
-}
 
 pl_status pl_word_value(pl_frame *leaf, int64_t index, int64_t *value)
 {
     if (!leaf->caller)
         return pl_fail(leaf->machine->err, PL_UNDECIDED,
                        "it takes arguments from a call, so it runs only under its ROOT");
-    const pl_sym *word = index >= 0 ? word_of(leaf->call, index) : NULL;
+    const pl_sym *word = index >= 0 ? pl_call_word(&leaf->call->call, index) : NULL;
     if (!word)
         return pl_fail(leaf->machine->err, PL_FAULT, "its call has no word %lld", (long long)index);
     return pl_evaluate(leaf->caller, word, value);

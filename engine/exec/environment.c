@@ -1,5 +1,7 @@
 #include "exec/environment.h"
 
+#include <math.h>
+
 void pl_environment_release(pl_environment *environment)
 {
     for (size_t k = 0; k < environment->arguments.count; k++)
@@ -123,4 +125,22 @@ const char *pl_environment_text(const pl_environment *environment, const pl_grap
                            pl_ints_text(array->shape));
     }
     return pl_text_intern(&text);
+}
+
+bool pl_shape_admits(const pl_ints *declared, const pl_ints *given)
+{
+    if (declared->count != given->count)
+        return declared->count == 0 && pl_ints_product(given) == 1;
+    for (int axis = 0; axis < declared->count; axis++)
+        if (declared->at[axis] >= 0 && declared->at[axis] != given->at[axis])
+            return false;
+    return true;
+}
+
+bool pl_array_is_finite(const pl_array *array)
+{
+    for (size_t k = 0; k < array->count; k++)
+        if (!isfinite(array->values[k]) && !pl_is_unwritten(array->values[k]))
+            return false;
+    return true;
 }

@@ -45,6 +45,11 @@ const char *pl_outcast_name(const pl_environment *environment, const pl_function
  * a static graph. */
 const char *pl_environment_text(const pl_environment *environment, const pl_graph *graph);
 
+/* Whether an argument that is declared with -1 on its open axes may have this shape. */
+bool pl_shape_admits(const pl_ints *declared, const pl_ints *given);
+/* Unwritten elements do not count against it. */
+bool pl_array_is_finite(const pl_array *array);
+
 typedef PL_VEC(pl_environment) pl_environments;
 void pl_environments_release(pl_environments *environments);
 

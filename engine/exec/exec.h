@@ -1,5 +1,6 @@
 /* The interpreter. It runs a graph of any stage, reading it as its properties say.
- * Runs share nothing and change neither graph nor environment, so any number can go on at once. */
+ * Runs share nothing and change neither graph nor, unless asked, environment, so any number can go
+ * on at once. */
 #ifndef PL_EXEC_EXEC_H
 #define PL_EXEC_EXEC_H
 
@@ -46,6 +47,9 @@ typedef struct pl_run_options {
     pl_observer *observer; /* may be NULL */
     void *context;
     int64_t memory_limit; /* bytes of live buffers; 0 for the default */
+    /* Outcasts that have values in the environment are written there, and not copied into the run.
+     * A loop then costs what it writes, not the size of its outputs each time. */
+    bool in_place;
 } pl_run_options;
 
 typedef struct pl_outcast {

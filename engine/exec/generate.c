@@ -2,8 +2,6 @@
 #include "exec/exec.h"
 #include "exec/unknowns.h"
 
-#include <math.h>
-
 enum {
     MOST_TRIPS_WALKED = 1 << 16,
     LATEST_FIRST_INDEX = 3, /* without control flow, how far to look for a legal index */
@@ -37,14 +35,6 @@ static void restore_symbols(pl_environment *environment, const iteration *kept)
         PL_PUSH(&environment->symbols, kept->at[k]);
 }
 
-static bool is_finite(const pl_array *array)
-{
-    for (size_t k = 0; k < array->count; k++)
-        if (!isfinite(array->values[k]) && !pl_is_unwritten(array->values[k]))
-            return false;
-    return true;
-}
-
 static pl_status run_once(generator *self, pl_error *err)
 {
     pl_attempt *attempt = self->attempt;
@@ -56,7 +46,7 @@ static pl_status run_once(generator *self, pl_error *err)
     bool touched = run.outcasts.count == 0;
     for (size_t k = 0; k < run.outcasts.count; k++) {
         touched = touched || run.outcasts.at[k].touched || run.outcasts.at[k].array.count == 0;
-        attempt->finite = attempt->finite && is_finite(&run.outcasts.at[k].array);
+        attempt->finite = attempt->finite && pl_array_is_finite(&run.outcasts.at[k].array);
     }
     if (status == PL_OK && !touched)
         status = pl_fail(err, PL_UNDECIDED, "it writes no output on any input that was tried");

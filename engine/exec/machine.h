@@ -20,6 +20,7 @@ typedef struct pl_buffer {
     int64_t id;
     bool grows;    /* as far as it is addressed */
     bool borrowed; /* from a constant or an argument, and copied before any write */
+    bool lent;     /* by the environment, to be written where it lies */
     bool complete; /* known to hold no unwritten element */
     bool touched;
     int32_t *writers; /* if NULL, `writer` wrote all of it */

@@ -108,7 +108,7 @@ pl_status pl_buffer_prepare(pl_machine *machine, pl_buffer *buffer, int64_t coun
 
 void pl_buffer_release(pl_machine *machine, pl_buffer *buffer)
 {
-    if (buffer->values && !buffer->borrowed) {
+    if (buffer->values && !buffer->borrowed && !buffer->lent) {
         machine->live_bytes -= buffer->count * (int64_t)sizeof(double);
         free(buffer->values);
     }
@@ -117,7 +117,7 @@ void pl_buffer_release(pl_machine *machine, pl_buffer *buffer)
     free(buffer->writers);
     buffer->values = NULL;
     buffer->writers = NULL;
-    buffer->borrowed = buffer->complete = false;
+    buffer->borrowed = buffer->lent = buffer->complete = false;
 }
 
 static bool is_dense(const pl_region *region)

@@ -1,20 +1,9 @@
 /* Connects the entry function's incasts and outcasts to the environment and to the result. */
 #include "exec/machine.h"
 
-static bool fits(const pl_ints *declared, const pl_ints *given)
+static pl_status round_argument(pl_machine *machine, pl_buffer *buffer, pl_dtype dtype,
+                                const pl_array *array)
 {
-    if (declared->count != given->count)
-        return declared->count == 0 && pl_ints_product(given) == 1;
-    for (int axis = 0; axis < declared->count; axis++)
-        if (declared->at[axis] >= 0 && declared->at[axis] != given->at[axis])
-            return false;
-    return true;
-}
-
-static pl_status fill(pl_machine *machine, pl_buffer *buffer, pl_dtype dtype, const pl_array *array)
-{
-    buffer->values = array->values;
-    buffer->borrowed = true;
     if (machine->options.mode == PL_IDEAL || pl_dtype_holds(dtype, array->dtype))
         return PL_OK;
     PL_TRY(pl_buffer_prepare(machine, buffer, buffer->count));
@@ -49,7 +38,7 @@ static pl_status bind(pl_frame *entry, int port, const char *name)
         return pl_fail(machine->err, PL_BAD_INPUT, "the input %s is missing", name);
     if (!array)
         PL_TRY(shape_unaided(entry, tensor, name, &shape));
-    if (!fits(tensor->raw->shape, shape))
+    if (!pl_shape_admits(tensor->raw->shape, shape))
         return pl_fail(machine->err, PL_BAD_INPUT, "the %s %s should be %s, but is %s",
                        is_input ? "input" : "output", name, pl_ints_text(tensor->raw->shape),
                        pl_ints_text(shape));
@@ -62,7 +51,12 @@ static pl_status bind(pl_frame *entry, int port, const char *name)
     buffer->count = pl_ints_product(shape);
     buffer->grows = false;
     buffer->touched = is_input;
-    return array && array->values ? fill(machine, buffer, tensor->raw->dtype, array) : PL_OK;
+    if (!array || !array->values)
+        return PL_OK;
+    buffer->values = array->values;
+    buffer->lent = machine->options.in_place && !is_input;
+    buffer->borrowed = !buffer->lent;
+    return buffer->lent ? PL_OK : round_argument(machine, buffer, tensor->raw->dtype, array);
 }
 
 pl_status pl_bind_arguments(pl_frame *entry)
@@ -87,6 +81,10 @@ static pl_status collect(pl_frame *entry, const pl_tensor *tensor, pl_outcast *o
         return pl_fail(machine->err, PL_FAULT,
                        "the output %s is %s, but its buffer has %lld elements", outcast->name,
                        pl_ints_text(shape), (long long)buffer->count);
+    outcast->touched = buffer->touched;
+    const pl_array *own = pl_environment_array(machine->environment, outcast->name);
+    if (buffer->lent && own && own->values == buffer->values)
+        return PL_OK;
     PL_TRY(pl_buffer_prepare(machine, buffer, buffer->count));
     PL_TRY(pl_array_init(&outcast->array, tensor->raw->dtype, shape, machine->err));
     const size_t count = outcast->array.count;
@@ -95,7 +93,6 @@ static pl_status collect(pl_frame *entry, const pl_tensor *tensor, pl_outcast *o
     if (buffer->writers)
         outcast->writers =
             memcpy(PL_NEW(int32_t, count + 1), buffer->writers, count * sizeof(int32_t));
-    outcast->touched = buffer->touched;
     return PL_OK;
 }
 

@@ -32,6 +32,35 @@ const char *pl_unknowns_symbol(const pl_unknowns *unknowns, const char *name)
     return exact ? exact : exact_symbol(unknowns, pl_intern_format(LOOP_PREFIX "%s", name));
 }
 
+static const char *bindable_names(const pl_unknowns *unknowns)
+{
+    pl_text text = {0};
+    for (size_t k = 0; k < unknowns->symbols.count; k++)
+        pl_text_printf(&text, "%s%s", text.length ? ", " : "", unknowns->symbols.at[k]);
+    for (size_t k = 0; k < unknowns->parameters.count; k++)
+        if (pl_ints_product(unknowns->parameters.at[k].shape) < 0)
+            pl_text_printf(&text, "%s%s", text.length ? ", " : "", unknowns->parameters.at[k].name);
+    return pl_text_intern(&text);
+}
+
+pl_status pl_unknowns_check_bindings(const pl_unknowns *unknowns, const pl_environment *given,
+                                     pl_error *err)
+{
+    for (size_t k = 0; k < given->symbols.count; k++) {
+        const pl_binding *binding = &given->symbols.at[k];
+        const pl_parameter *parameter = pl_unknowns_parameter(unknowns, binding->name);
+        const bool is_extent = parameter && pl_ints_product(parameter->shape) < 0;
+        if (is_extent && binding->value < 0)
+            return pl_fail(err, PL_BAD_INPUT, "the extent of %s cannot be negative", binding->name);
+        if (is_extent || pl_unknowns_symbol(unknowns, binding->name))
+            continue;
+        const char *choices = bindable_names(unknowns);
+        return pl_fail(err, PL_BAD_INPUT, "%s is no loop symbol or dynamic argument; %s%s",
+                       binding->name, *choices ? "there are: " : "the graph has none", choices);
+    }
+    return PL_OK;
+}
+
 void pl_unknowns_release(pl_unknowns *unknowns)
 {
     PL_VEC_FREE(&unknowns->parameters);
@@ -72,8 +101,9 @@ static pl_parameter *declare(pl_unknowns *unknowns, const char *name, const pl_r
 {
     pl_parameter *parameter = pl_unknowns_parameter(unknowns, name);
     if (!parameter) {
-        PL_PUSH(&unknowns->parameters, (pl_parameter){pl_intern(name), PL_INT32,
-                                                      pl_ints_of(NULL, 0), .is_inferred = true});
+        PL_PUSH(&unknowns->parameters,
+                (pl_parameter){pl_intern(name), PL_INT32, pl_ints_of(NULL, 0), .is_inferred = true,
+                               .input_position = -1, .output_position = -1});
         parameter = &unknowns->parameters.at[unknowns->parameters.count - 1];
     }
     if (raw && raw->shape && parameter->is_inferred) {
@@ -82,6 +112,7 @@ static pl_parameter *declare(pl_unknowns *unknowns, const char *name, const pl_r
         parameter->is_inferred = false;
     }
     parameter->purpose = PL_MAX(parameter->purpose, purpose);
+    parameter->is_read = parameter->purpose != PL_FOR_OUTPUT;
     return parameter;
 }
 
@@ -225,7 +256,8 @@ static int64_t places_indexed(const pl_tensor *incast)
     return fewest;
 }
 
-static void declare_input(pl_unknowns *unknowns, const char *name, const pl_tensor *incast)
+static void declare_input(pl_unknowns *unknowns, const char *name, const pl_tensor *incast,
+                          int position)
 {
     const pl_dtype dtype = incast->raw->dtype;
     const int64_t places =
@@ -234,6 +266,15 @@ static void declare_input(pl_unknowns *unknowns, const char *name, const pl_tens
         declare(unknowns, name, incast->raw, places ? PL_FOR_INDEXING : PL_FOR_DATA);
     if (places && (input->places == 0 || places < input->places))
         input->places = places;
+    input->input_position = position;
+}
+
+static void declare_output(pl_unknowns *unknowns, const char *name, const pl_tensor *outcast,
+                           int position)
+{
+    pl_parameter *output = declare(unknowns, name, outcast->raw, PL_FOR_OUTPUT);
+    output->is_written = output->is_written || !outcast->is_incast || outcast->producers.count > 0;
+    output->output_position = position;
 }
 
 void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
@@ -242,11 +283,10 @@ void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
     const pl_function *entry = pl_graph_entry(graph);
     for (size_t k = 0; k < entry->incasts.count; k++)
         if (names->incasts.at[k])
-            declare_input(unknowns, names->incasts.at[k], entry->incasts.at[k].tensor);
+            declare_input(unknowns, names->incasts.at[k], entry->incasts.at[k].tensor, (int)k);
     for (size_t k = 0; k < entry->outcasts.count; k++)
         if (names->outcasts.at[k])
-            declare(unknowns, names->outcasts.at[k], entry->outcasts.at[k].tensor->raw,
-                    PL_FOR_OUTPUT);
+            declare_output(unknowns, names->outcasts.at[k], entry->outcasts.at[k].tensor, (int)k);
     survey self = {unknowns, names, PL_FOR_EXPRESSIONS};
     for (int port = 0; port < pl_port_count(entry); port++)
         survey_list(&self, pl_port_tensor(entry, port)->valid_shape);
@@ -257,6 +297,16 @@ void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
         }
     }
     pl_map_release(&self.seen);
+}
+
+void pl_unknowns_add_lone_graph(pl_unknowns *unknowns, const pl_graph *graph)
+{
+    if (!pl_graph_entry(graph))
+        return;
+    pl_environment names = {0};
+    pl_environment_name_ports(&names, graph);
+    pl_unknowns_add_graph(unknowns, graph, &names);
+    pl_environment_release(&names);
 }
 
 void pl_unknowns_add_flow(pl_unknowns *unknowns, const pl_flow *flow)

@@ -20,6 +20,8 @@ typedef struct pl_parameter {
     pl_purpose purpose;
     int64_t places;   /* for indexing: the extent of the shortest axis that it indexes */
     bool is_inferred; /* no port declares it: all that is known comes from expressions */
+    bool is_read, is_written;
+    int input_position, output_position; /* among the ports that last declared it, or -1 */
 } pl_parameter;
 
 /* Starts as {0}. Strings are interned. */
@@ -34,10 +36,15 @@ void pl_environment_name_ports(pl_environment *environment, const pl_graph *grap
 /* `names` gives the argument at each port. A port whose name is NULL is not an argument. */
 void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
                            const pl_environment *names);
+/* The same for a graph on its own, all of whose ports are arguments. */
+void pl_unknowns_add_lone_graph(pl_unknowns *unknowns, const pl_graph *graph);
 void pl_unknowns_add_flow(pl_unknowns *unknowns, const pl_flow *flow);
 pl_parameter *pl_unknowns_parameter(const pl_unknowns *unknowns, const char *name);
 /* The loop symbol that a user means: "i" also stands for "loop_idx_i". NULL if there is none. */
 const char *pl_unknowns_symbol(const pl_unknowns *unknowns, const char *name);
+/* PL_BAD_INPUT if a binding names neither a loop symbol nor an argument with an open axis. */
+pl_status pl_unknowns_check_bindings(const pl_unknowns *unknowns, const pl_environment *given,
+                                     pl_error *err);
 void pl_unknowns_release(pl_unknowns *unknowns);
 
 /* One way to settle the unknowns. */
