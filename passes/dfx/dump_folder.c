@@ -3,45 +3,48 @@
 #include "dfx/trace.h"
 #include "graph/run_record.h"
 
-#define KERNEL_FOLDER "kernel"
-
-static const char *const pass_file_prefixes[] = {"Before_", "After_", "Pass_", "api_param_", NULL};
-static const char *const stage_file_prefixes[] = {"Begin_", "End_", NULL};
-static const char *const our_extensions[] = {".json", ".tifwkgr", ".log", ".txt", NULL};
+#include <fnmatch.h>
 
 /* What a killed compile leaves of a file that it was writing. */
-static bool is_half_written(const char *name)
+#define HALF_WRITTEN ".partial.+([0-9])"
+
+static bool matches(const char *pattern, const char *name)
 {
-    return pl_ends_with(name, ".tmp");
+    return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
 }
 
-static bool is_our_file(const char *name, const char *const *prefixes)
+/* Whether a compile writes such a file in this subfolder of a dump. */
+static bool belongs_in(const char *subfolder, const char *file, const char *function)
 {
-    bool starts = false, ends = false;
-    for (const char *const *prefix = prefixes; *prefix; prefix++)
-        starts = starts || pl_starts_with(name, *prefix);
-    for (const char *const *extension = our_extensions; *extension; extension++)
-        ends = ends || pl_ends_with(name, *extension);
-    return (starts && ends) || is_half_written(name);
+    static const struct {
+        const char *subfolder, *file;
+    } ours[] = {
+        {"Pass_+([0-9])_*", "@(Before|After)_+([0-9])_*.@(json|tifwkgr)"},
+        {"Pass_+([0-9])_*", "@(Pass_*.log|api_param_*.txt)"},
+        {PL_CONSTANTS_FOLDER, "+([0-9a-f]).bin"},
+        {"kernel", "@(main.c|kernel.c|constants.bin|*.h)"},
+        {"*", HALF_WRITTEN},
+    };
+    for (size_t i = 0; i < PL_COUNT_OF(ours); i++)
+        if (matches(ours[i].subfolder, subfolder) && matches(ours[i].file, file))
+            return true;
+    return subfolder == function && matches("@(Begin|End)_*Graph*.json", file);
 }
 
 /* The path of something in the entry that no compile wrote, or NULL. */
 static const char *find_foreign(const char *folder, const char *name, const char *function)
 {
-    if (strcmp(name, PL_RUN_FILE) == 0 || strcmp(name, PL_TRACE_FILE) == 0 ||
-        strcmp(name, PL_CONSTANTS_FOLDER) == 0 || strcmp(name, KERNEL_FOLDER) == 0 ||
-        is_half_written(name))
-        return NULL;
-    int index;
-    const char *pass;
-    bool is_pass = pl_pass_folder_parse(name, &index, &pass);
+    const char *path = pl_intern_format("%s/%s", folder, name);
+    if (pl_is_file(path))
+        return matches("@(" PL_RUN_FILE "|" PL_TRACE_FILE "|" HALF_WRITTEN ")", name) ? NULL : name;
     pl_names inside = {0};
     const char *foreign = NULL;
-    if ((!is_pass && name != function) ||
-        pl_folder_list(pl_intern_format("%s/%s", folder, name), &inside, NULL) != PL_OK)
+    bool is_known = name == function ||
+                    matches("@(Pass_+([0-9])_*|kernel|" PL_CONSTANTS_FOLDER ")", name);
+    if (!is_known || pl_folder_list(path, &inside, NULL) != PL_OK)
         foreign = name;
     for (size_t i = 0; !foreign && i < inside.count; i++)
-        if (!is_our_file(inside.at[i], is_pass ? pass_file_prefixes : stage_file_prefixes))
+        if (!belongs_in(name, inside.at[i], function))
             foreign = pl_intern_format("%s/%s", name, inside.at[i]);
     PL_VEC_FREE(&inside);
     return foreign;

@@ -11,6 +11,7 @@ typedef enum file_form { FORM_TEXT, FORM_JSON, FORM_HEALTH } file_form;
 
 typedef struct file_job {
     const pl_function *function; /* NULL for a health report */
+ pl_properties properties;
     file_form form;
     uint64_t contents;
     const char *path;
@@ -22,6 +23,9 @@ struct pl_dumper {
     const pl_graph *graph;
     pl_constant_store *constants;
     PL_VEC(uint64_t) checksums; /* of the graph's parts; empty when stale */
+    /* Once there is a ROOT, the main function is a record of the tile graph that it came from. */
+    uint64_t record_checksum; /* 0 until it is needed */
+    pl_properties record_properties;
     pl_map path_by_contents;
     job_list of_pass; /* what the latest pass's folder holds */
     int pass_index;
@@ -31,6 +35,7 @@ pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_grap
 {
     pl_dumper *dumper = PL_NEW(pl_dumper, 1);
     *dumper = (pl_dumper){pl_intern(folder), function, graph, pl_constant_store_new(folder)};
+    dumper->record_properties = graph->properties;
     return dumper;
 }
 
@@ -48,6 +53,8 @@ void pl_dumper_free(pl_dumper *dumper)
 void pl_dumper_note_change(pl_dumper *dumper)
 {
     dumper->checksums.count = 0;
+    if (!dumper->graph->root)
+        dumper->record_properties = dumper->graph->properties;
 }
 
 /* Each file states the graph's properties, so they count as part of every function. */
@@ -64,9 +71,31 @@ static uint64_t part_checksum(pl_dumper *dumper, size_t part)
 static file_job part_job(pl_dumper *dumper, size_t part, file_form form, const char *folder,
                          const char *name)
 {
-    return (file_job){pl_graph_part(dumper->graph, part), form,
+    return (file_job){pl_graph_part(dumper->graph, part), dumper->graph->properties, form,
                       pl_hash_mix(part_checksum(dumper, part), form),
                       pl_intern_format("%s/%s", folder, name)};
+}
+
+static file_job record_job(pl_dumper *dumper, file_form form, const char *folder, const char *name)
+{
+    const pl_function *record = dumper->graph->main;
+    if (!dumper->record_checksum)
+        dumper->record_checksum =
+            pl_hash_mix(pl_function_checksum(record), dumper->record_properties);
+    return (file_job){record, dumper->record_properties, form,
+                      pl_hash_mix(dumper->record_checksum, form),
+                      pl_intern_format("%s/%s", folder, name)};
+}
+
+static void print_job(pl_text *text, const pl_dumper *dumper, const file_job *job)
+{
+    pl_graph graph = *dumper->graph;
+    graph.properties = job->properties;
+    if (job->form == FORM_HEALTH)
+        pl_health_print(text, dumper->graph);
+    else
+        pl_function_print(text, &graph, job->function,
+                          job->form == FORM_JSON ? PL_NOTATION_JSON : PL_NOTATION_LONG);
 }
 
 static pl_status do_job(const pl_dumper *dumper, const file_job *job, pl_error *err)
@@ -77,11 +106,7 @@ static pl_status do_job(const pl_dumper *dumper, const file_job *job, pl_error *
     pl_text text = {0};
     if (!earlier || pl_file_read(earlier, &text, NULL) != PL_OK) {
         pl_text_truncate(&text, 0);
-        if (job->form == FORM_HEALTH)
-            pl_health_print(&text, dumper->graph);
-        else
-            pl_function_print(&text, dumper->graph, job->function,
-                              job->form == FORM_JSON ? PL_NOTATION_JSON : PL_NOTATION_LONG);
+        print_job(&text, dumper, job);
     }
     pl_status status = pl_file_write(job->path, pl_text_string(&text), text.length, err);
     pl_text_release(&text);
@@ -140,27 +165,35 @@ static pl_file_name file_name(const pl_dumper *dumper, const pl_planned_pass *pa
                           .notation = PL_NOTATION_JSON};
 }
 
-pl_status pl_dumper_snapshots(pl_dumper *dumper, const pl_planned_pass *pass, pl_side side,
-                              pl_error *err)
+static void add_snapshot_jobs(pl_dumper *dumper, pl_file_name name, const char *folder)
 {
     const pl_graph *graph = dumper->graph;
-    const char *folder;
-    PL_TRY(enter_pass(dumper, pass, &folder, err));
-    /* Constants go first, so that no snapshot on disk names one that is missing. */
-    PL_TRY(pl_constant_store_add(dumper->constants, pl_graph_entry(graph), err));
-    size_t first = dumper->of_pass.count;
-    for (size_t part = 0; part < pl_graph_part_count(graph); part++) {
-        pl_file_name name = file_name(dumper, pass, side);
+    file_form form = name.notation == PL_NOTATION_JSON ? FORM_JSON : FORM_TEXT;
+    if (graph->root && graph->main)
+        PL_PUSH(&dumper->of_pass, record_job(dumper, form, folder, pl_file_name_text(&name)));
+    /* Leaves go first, so that no ROOT on disk calls one that is missing. */
+    for (size_t part = pl_graph_part_count(graph); part-- > 0;) {
         name.part = part ? PL_PART_LEAF : graph->root ? PL_PART_ROOT : PL_PART_MAIN;
         name.program_id = pl_graph_part(graph, part)->program_id;
         name.hash = pl_graph_part(graph, part)->hash;
-        for (file_form form = FORM_TEXT; form <= FORM_JSON; form++) {
-            name.notation = form == FORM_JSON ? PL_NOTATION_JSON : PL_NOTATION_LONG;
-            if (pass->switches & (form == FORM_JSON ? PL_DUMP_GRAPH : PL_PRINT_GRAPH))
-                PL_PUSH(&dumper->of_pass,
-                        part_job(dumper, part, form, folder, pl_file_name_text(&name)));
-        }
+        PL_PUSH(&dumper->of_pass, part_job(dumper, part, form, folder, pl_file_name_text(&name)));
     }
+}
+
+pl_status pl_dumper_snapshots(pl_dumper *dumper, const pl_planned_pass *pass, pl_side side,
+                              pl_error *err)
+{
+    const char *folder;
+    PL_TRY(enter_pass(dumper, pass, &folder, err));
+    /* Likewise the constants, before the snapshots that name them. */
+    PL_TRY(pl_constant_store_add(dumper->constants, pl_graph_entry(dumper->graph), err));
+    size_t first = dumper->of_pass.count;
+    pl_file_name name = file_name(dumper, pass, side);
+    if (pass->switches & PL_DUMP_GRAPH)
+        add_snapshot_jobs(dumper, name, folder);
+    name.notation = PL_NOTATION_LONG;
+    if (pass->switches & PL_PRINT_GRAPH)
+        add_snapshot_jobs(dumper, name, folder);
     return do_jobs(dumper, dumper->of_pass.at + first, dumper->of_pass.count - first, err);
 }
 

@@ -1,5 +1,6 @@
 #include "dfx/pattern.h"
 
+#include "base/file.h"
 #include "dfx/edit.h"
 
 typedef struct attempt {
@@ -90,17 +91,18 @@ static bool find_match(pl_match *match, const pl_rule *rule, pl_op *root, const 
     return false;
 }
 
-/* Sets *applied if a rule rewrote the op. */
+/* Sets *applied if a rule rewrote the op. Otherwise `objections` gets each rule's reason not to. */
 static pl_status try_rules(pl_pass_context *cx, pl_function *function, const pl_rule *rules,
-                           pl_op *op, bool *applied)
+                           pl_op *op, bool *applied, pl_names *objections)
 {
     *applied = false;
+    objections->count = 0;
     for (const pl_rule *rule = rules; rule->name; rule++) {
         pl_match match = {cx, function};
         const char *objection;
         if (!find_match(&match, rule, op, &objection)) {
             if (objection && *objection)
-                pl_remark(cx, op, "%s did not fire: %s", rule->name, objection);
+                PL_PUSH(objections, pl_intern_format("%s did not fire: %s", rule->name, objection));
             continue;
         }
         if (!pl_rewrite_begin(cx, function, rule->name, op))
@@ -109,6 +111,7 @@ static pl_status try_rules(pl_pass_context *cx, pl_function *function, const pl_
             if (match.ops[slot])
                 pl_rewrite_absorb(cx, match.ops[slot]);
         *applied = true;
+        objections->count = 0;
         return rule->rewrite(&match);
     }
     return PL_OK;
@@ -116,12 +119,17 @@ static pl_status try_rules(pl_pass_context *cx, pl_function *function, const pl_
 
 static pl_status settle(pl_pass_context *cx, pl_function *function, pl_op *op, void *rules)
 {
-    for (bool applied = true; applied && op && op->output_count;) {
+    pl_names objections = {0};
+    pl_status status = PL_OK;
+    for (bool applied = true; status == PL_OK && applied && op && op->output_count;) {
         const pl_tensor *result = op->outputs[0];
-        PL_TRY(try_rules(cx, function, *(const pl_rule **)rules, op, &applied));
+        status = try_rules(cx, function, *(const pl_rule **)rules, op, &applied, &objections);
         op = pl_tensor_producer(result);
     }
-    return PL_OK;
+    for (size_t i = 0; i < objections.count; i++)
+        pl_remark(cx, op, "%s", objections.at[i]);
+    PL_VEC_FREE(&objections);
+    return status;
 }
 
 pl_status pl_apply_rules(pl_pass_context *cx, const pl_rule *rules)

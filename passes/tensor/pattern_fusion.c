@@ -302,10 +302,17 @@ static void check_biases(pl_check_context *check, const pl_graph *graph)
     }
 }
 
+static void check_none_is_left(pl_check_context *check, const pl_graph *graph)
+{
+    check_biases(check, graph);
+    for (const pl_rule *rule = rules; rule->name; rule++)
+        pl_check_rule_is_spent(check, graph, rule);
+}
+
 const pl_pass pl_pass_pattern_fusion = {
     .name = "PatternFusion",
     .summary = "fuses batch norms into convolutions, and transposes and biases into matmuls",
     .run = run,
     .pre_check = check_biases,
-    .post_check = check_biases,
+    .post_check = check_none_is_left,
 };

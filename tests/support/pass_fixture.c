@@ -145,6 +145,15 @@ pl_op *pl_test_op(const pl_fixture *fx, pl_opcode opcode, int nth)
     return pl_must_have(found);
 }
 
+const char *pl_test_opcodes(const pl_fixture *fx)
+{
+    pl_text text = {0};
+    for (size_t i = 0; i < pl_graph_part_count(fx->graph); i++)
+        PL_EACH_OP (op, pl_graph_part(fx->graph, i))
+            pl_text_printf(&text, "%s%s", text.length ? " " : "", op->name);
+    return pl_text_intern(&text);
+}
+
 const char *pl_test_ir(const pl_fixture *fx)
 {
     pl_text text = {0};

@@ -43,6 +43,9 @@ const char *pl_test_check(const pl_fixture *fx, pl_pass_check *check);
 /* Over the entry function and the leaves. pl_test_op fails the test if there is no such op. */
 int pl_test_count(const pl_fixture *fx, pl_opcode opcode);
 pl_op *pl_test_op(const pl_fixture *fx, pl_opcode opcode, int nth);
+/* Their opcodes in list order, such as "CONSTANT ADD". */
+const char *pl_test_opcodes(const pl_fixture *fx);
+#define pl_assert_opcodes(fx, wanted) assert_string_equal(pl_test_opcodes(fx), wanted)
 /* The same functions in the short form. */
 const char *pl_test_ir(const pl_fixture *fx);
 #define pl_assert_ir_has(fx, part) pl_assert_contains(pl_test_ir(fx), part)
