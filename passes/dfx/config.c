@@ -74,7 +74,7 @@ static pl_status read_names(const cJSON *item, pl_names *names, pl_error *err)
 
 static pl_status read_switches(const cJSON *entry, unsigned *switches, pl_error *err)
 {
-    for (size_t i = 0; i < PL_COUNT_OF(pass_keys); i++) {
+    for (size_t i = 0; entry && i < PL_COUNT_OF(pass_keys); i++) {
         bool on = *switches & pass_keys[i].bit;
         pl_status status = read_flag(member(entry, pass_keys[i].key), &on, err);
         if (status != PL_OK)

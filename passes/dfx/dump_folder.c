@@ -39,8 +39,8 @@ static const char *find_foreign(const char *folder, const char *name, const char
         return matches("@(" PL_RUN_FILE "|" PL_TRACE_FILE "|" HALF_WRITTEN ")", name) ? NULL : name;
     pl_names inside = {0};
     const char *foreign = NULL;
-    bool is_known = name == function ||
-                    matches("@(Pass_+([0-9])_*|kernel|" PL_CONSTANTS_FOLDER ")", name);
+    bool is_known =
+        name == function || matches("@(Pass_+([0-9])_*|kernel|" PL_CONSTANTS_FOLDER ")", name);
     if (!is_known || pl_folder_list(path, &inside, NULL) != PL_OK)
         foreign = name;
     for (size_t i = 0; !foreign && i < inside.count; i++)
@@ -68,7 +68,7 @@ static pl_status empty_earlier_dump(const char *folder, const pl_names *names, p
     }
     /* The record stays until it is replaced, so that an interrupted removal can be taken up. */
     for (size_t i = 0; i < names->count; i++)
-        if (strcmp(names->at[i], PL_RUN_FILE) != 0)
+        if (!matches(PL_RUN_FILE, names->at[i]))
             PL_TRY(pl_path_remove(pl_intern_format("%s/%s", folder, names->at[i]), err));
     return PL_OK;
 }

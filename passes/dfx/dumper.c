@@ -11,7 +11,7 @@ typedef enum file_form { FORM_TEXT, FORM_JSON, FORM_HEALTH } file_form;
 
 typedef struct file_job {
     const pl_function *function; /* NULL for a health report */
- pl_properties properties;
+    pl_properties properties;
     file_form form;
     uint64_t contents;
     const char *path;

@@ -1,0 +1,133 @@
+#include "base/clock.h"
+#include "cli/compile_flags.h"
+#include "cli/inputs.h"
+#include "cli/verdict.h"
+
+#include <cjson/cJSON.h>
+#include <signal.h>
+
+static const pl_flag own_flags[] = {
+    {"-o", "DUMP", "the dump folder; an earlier dump there is replaced"},
+    PL_FLAG_FUNCTION,
+    PL_FLAG_JSON,
+    {0},
+};
+
+static void print_json(const pl_compile_options *options, pl_compile_result *result)
+{
+    for (size_t i = 0; i < result->notices.count; i++)
+        PL_PUSH(&result->findings.warnings, result->notices.at[i]);
+    cJSON *object = pl_verdict_json(&result->findings);
+    cJSON_AddStringToObject(object, "function", result->record.function);
+    cJSON_AddBoolToObject(object, "verified", options->verify);
+    cJSON_AddItemToObject(object, "dump",
+                          options->dump ? cJSON_CreateString(options->dump) : cJSON_CreateNull());
+    cJSON_AddBoolToObject(object, "dump_incomplete", result->record.incomplete);
+    cJSON *passes = cJSON_AddArrayToObject(object, "passes");
+    for (size_t i = 0; i < result->record.passes.count; i++) {
+        const pl_pass_record *record = &result->record.passes.at[i];
+        if (record->state == PL_PASS_PLANNED)
+            continue;
+        cJSON *pass = cJSON_CreateObject();
+        cJSON_AddNumberToObject(pass, "index", record->index);
+        cJSON_AddStringToObject(pass, "name", record->name);
+        cJSON_AddStringToObject(pass, "status", pl_pass_state_name(record->state));
+        cJSON_AddBoolToObject(pass, "changed", record->changed);
+        cJSON_AddNumberToObject(pass, "ops_before", (double)record->ops_before);
+        cJSON_AddNumberToObject(pass, "ops_after", (double)record->ops_after);
+        cJSON_AddItemToArray(passes, pass);
+    }
+    pl_print_json(object);
+}
+
+static void print_extent(const pl_run_record *record, double seconds)
+{
+    const pl_pass_record *first = &record->passes.at[0], *last = first;
+    int done = 0;
+    for (size_t i = 0; i < record->passes.count; i++) {
+        done += record->passes.at[i].state == PL_PASS_DONE;
+        last = record->passes.at[i].state == PL_PASS_PLANNED ? last : &record->passes.at[i];
+    }
+    if (record->end == PL_RUN_FAILED) {
+        pl_print("%s: the compile stopped at pass %d, %s\n", record->function, last->index,
+                 last->name);
+        return;
+    }
+    const char *names =
+        first == last ? first->name : pl_intern_format("%s to %s", first->name, last->name);
+    pl_print("%s: %d pass%s (%s) in %.2f s; %lld ops became %lld\n", record->function, done,
+             done == 1 ? "" : "es", names, seconds, (long long)first->ops_before,
+             (long long)last->ops_after);
+}
+
+static void print_dump(const char *dump, const pl_compile_result *result)
+{
+    if (!dump) {
+        pl_print("nothing was written (add -o DUMP)\n");
+        return;
+    }
+    pl_text word = {0};
+    pl_text_add_shell_word(&word, dump);
+    if (result->record.incomplete)
+        pl_print("the dump in %s is incomplete: some files could not be written\n", word.chars);
+    else if (!result->dumped)
+        pl_print("wrote %s, with no snapshots\n", word.chars);
+    else
+        pl_print("wrote %s, with snapshots of %d pass%s; next: passloupe log %s\n", word.chars,
+                 result->dumped, result->dumped == 1 ? "" : "es", word.chars);
+    pl_text_release(&word);
+}
+
+static void print_text(const pl_compile_options *options, const pl_compile_result *result,
+                       double seconds)
+{
+    pl_verdict_print(&result->findings, result->dumped ? options->dump : NULL);
+    print_extent(&result->record, seconds);
+    pl_status verdict = pl_findings_verdict(&result->findings);
+    if (verdict == PL_OK)
+        pl_print(options->verify ? "ok: the checks passed, and every pass kept the values\n"
+                                 : "the checks passed; values were not compared (add --verify)\n");
+    else if (verdict == PL_UNDECIDED)
+        pl_print("undecided: no fault was found, but not everything could be judged\n");
+    print_dump(options->dump, result);
+}
+
+static pl_status compile(const pl_arguments *arguments, pl_compile_job *job, pl_error *err)
+{
+    /* Past a limit on file size a write should fail, which only warns, and not end the process. */
+    signal(SIGXFSZ, SIG_IGN);
+    job->options.dump = pl_flag_value(arguments, "-o");
+    double start = pl_clock_seconds();
+    pl_compile_result result;
+    pl_status status = pl_compile(job->graph, &job->options, &result, err);
+    pl_progress(NULL, NULL, 0, 0);
+    for (size_t i = 0; i < result.notices.count; i++)
+        pl_warn("warning: %s", result.notices.at[i].message);
+    if (status != PL_BAD_INPUT && pl_flag_given(arguments, "--json"))
+        print_json(&job->options, &result);
+    else if (status != PL_BAD_INPUT)
+        print_text(&job->options, &result, pl_clock_seconds() - start);
+    pl_compile_result_release(&result);
+    return status;
+}
+
+static pl_status run(const pl_arguments *arguments, pl_error *err)
+{
+    pl_compile_job job;
+    pl_status status = pl_compile_job_prepare(arguments, arguments->operands.at[0], &job, err);
+    if (status == PL_OK)
+        status = compile(arguments, &job, err);
+    pl_compile_job_release(&job);
+    return status;
+}
+
+const pl_command pl_command_compile = {
+    .name = "compile",
+    .operands = "GRAPH -o DUMP",
+    .summary = "run the pipeline on a model or a snapshot, with every pass checked and dumped",
+    .example = "passloupe compile model.onnx --data inputs --verify -o dump",
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .flags = {own_flags, pl_compile_flags, pl_input_flags},
+    .run = run,
+};
