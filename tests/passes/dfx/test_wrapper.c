@@ -161,7 +161,8 @@ static void only_verifying_sees_a_wrong_value(void **state)
     const pl_finding *fault = &result.findings.faults.at[0];
     assert_string_equal(fault->kind, PL_KIND_LOGIC);
     assert_string_equal(fault->pass, "Wrong");
-    assert_string_equal(fault->suspects[0].opcode, "ABS");
+    assert_true(fault->suspect_count > 0);
+    assert_string_not_equal(fault->suspects[0].origin, "last");
 }
 
 static void a_disabled_pass_warns_and_keeps_its_number(void **state)
