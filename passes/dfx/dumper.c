@@ -3,6 +3,7 @@
 #include "dfx/health.h"
 #include "ir/query.h"
 
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@ typedef struct file_job {
     file_form form;
     uint64_t contents;
     const char *path;
+    bool written;
 } file_job;
 typedef PL_VEC(file_job) job_list;
 
@@ -29,6 +31,7 @@ struct pl_dumper {
     pl_map path_by_contents;
     job_list of_pass; /* what the latest pass's folder holds */
     int pass_index;
+    pl_text buffers[2]; /* one a writer, kept because fresh pages cost more than printing */
 };
 
 pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_graph *graph)
@@ -47,6 +50,8 @@ void pl_dumper_free(pl_dumper *dumper)
     PL_VEC_FREE(&dumper->checksums);
     pl_map_release(&dumper->path_by_contents);
     PL_VEC_FREE(&dumper->of_pass);
+    for (size_t i = 0; i < PL_COUNT_OF(dumper->buffers); i++)
+        pl_text_release(&dumper->buffers[i]);
     free(dumper);
 }
 
@@ -98,49 +103,63 @@ static void print_job(pl_text *text, const pl_dumper *dumper, const file_job *jo
                           job->form == FORM_JSON ? PL_NOTATION_JSON : PL_NOTATION_LONG);
 }
 
-static pl_status do_job(const pl_dumper *dumper, const file_job *job, pl_error *err)
+static pl_status do_job(const pl_dumper *dumper, const file_job *job, pl_text *text, pl_error *err)
 {
     const char *earlier = pl_map_get(&dumper->path_by_contents, job->contents);
     if (earlier && link(earlier, job->path) == 0)
         return PL_OK;
-    pl_text text = {0};
-    if (!earlier || pl_file_read(earlier, &text, NULL) != PL_OK) {
-        pl_text_truncate(&text, 0);
-        print_job(&text, dumper, job);
+    if (!earlier || pl_file_read(earlier, text, NULL) != PL_OK) {
+        pl_text_truncate(text, 0);
+        print_job(text, dumper, job);
     }
-    pl_status status = pl_file_write(job->path, pl_text_string(&text), text.length, err);
-    pl_text_release(&text);
+    PL_TRY(pl_file_write(job->path, pl_text_string(text), text->length, err));
     /* An edit through one name would change every snapshot that is linked to it. */
     struct stat info;
-    if (status == PL_OK && stat(job->path, &info) == 0)
+    if (stat(job->path, &info) == 0)
         chmod(job->path, info.st_mode & 0444);
-    return status;
+    return PL_OK;
 }
 
-/* Goes on after a failure, as a smaller file may still fit. Reports the first. */
-static pl_status do_jobs(pl_dumper *dumper, const file_job *jobs, size_t count, pl_error *err)
+/* Takes every `stride`th job. It goes on after a failure, as a smaller file may still fit. */
+typedef struct writer {
+    const pl_dumper *dumper;
+    file_job *jobs, *end;
+    size_t stride;
+    pl_text *buffer;
+    pl_error first_error; /* empty if there was none */
+} writer;
+
+static void *run_writer(void *context)
 {
-    size_t first_failed = count, fresh = 0;
+    writer *w = context;
+    for (size_t i = 0; i < (size_t)(w->end - w->jobs); i += w->stride) {
+        pl_error *err = *w->first_error.message ? NULL : &w->first_error;
+        w->jobs[i].written = do_job(w->dumper, &w->jobs[i], w->buffer, err) == PL_OK;
+    }
+    return NULL;
+}
+
+/* The second writer is a thread of its own: an OpenMP team would spin through the next pass. */
+static pl_status do_jobs(pl_dumper *dumper, file_job *jobs, size_t count, pl_error *err)
+{
+    if (!count)
+        return PL_OK;
+    size_t fresh = 0;
     for (size_t i = 0; i < count; i++)
         fresh += !pl_map_get(&dumper->path_by_contents, jobs[i].contents);
-    bool *written = PL_NEW(bool, count);
-#pragma omp parallel for schedule(dynamic) num_threads(2) if (fresh > 1)
-    for (size_t i = 0; i < count; i++) {
-        pl_error cause;
-        written[i] = do_job(dumper, &jobs[i], &cause) == PL_OK;
-        if (written[i])
-            continue;
-#pragma omp critical(dump_failure)
-        if (i < first_failed) {
-            first_failed = i;
-            *err = cause;
-        }
-    }
+    writer own = {dumper, jobs, jobs + count, 1, &dumper->buffers[0]};
+    writer other = {dumper, jobs + 1, jobs + count, 2, &dumper->buffers[1]};
+    pthread_t thread;
+    bool shared = fresh > 1 && pthread_create(&thread, NULL, run_writer, &other) == 0;
+    own.stride += shared;
+    run_writer(&own);
+    if (shared)
+        pthread_join(thread, NULL);
     for (size_t i = 0; i < count; i++)
-        if (written[i] && !pl_map_get(&dumper->path_by_contents, jobs[i].contents))
+        if (jobs[i].written && !pl_map_get(&dumper->path_by_contents, jobs[i].contents))
             pl_map_put(&dumper->path_by_contents, jobs[i].contents, jobs[i].path);
-    free(written);
-    return first_failed == count ? PL_OK : PL_BAD_INPUT;
+    const char *failure = (*own.first_error.message ? &own : &other)->first_error.message;
+    return *failure ? pl_fail(err, PL_BAD_INPUT, "%s", failure) : PL_OK;
 }
 
 static const char *pass_folder(const pl_dumper *dumper, const pl_planned_pass *pass)
@@ -165,18 +184,18 @@ static pl_file_name file_name(const pl_dumper *dumper, const pl_planned_pass *pa
                           .notation = PL_NOTATION_JSON};
 }
 
-static void add_snapshot_jobs(pl_dumper *dumper, pl_file_name name, const char *folder)
+/* The two notations of a function are neighbours, so that the writers get equal shares. */
+static void add_snapshot_jobs(pl_dumper *dumper, unsigned switches, pl_file_name name, size_t part,
+                              const char *folder)
 {
-    const pl_graph *graph = dumper->graph;
-    file_form form = name.notation == PL_NOTATION_JSON ? FORM_JSON : FORM_TEXT;
-    if (graph->root && graph->main)
-        PL_PUSH(&dumper->of_pass, record_job(dumper, form, folder, pl_file_name_text(&name)));
-    /* Leaves go first, so that no ROOT on disk calls one that is missing. */
-    for (size_t part = pl_graph_part_count(graph); part-- > 0;) {
-        name.part = part ? PL_PART_LEAF : graph->root ? PL_PART_ROOT : PL_PART_MAIN;
-        name.program_id = pl_graph_part(graph, part)->program_id;
-        name.hash = pl_graph_part(graph, part)->hash;
-        PL_PUSH(&dumper->of_pass, part_job(dumper, part, form, folder, pl_file_name_text(&name)));
+    bool is_record = name.part == PL_PART_MAIN && dumper->graph->root;
+    for (file_form form = FORM_TEXT; form <= FORM_JSON; form++) {
+        if (!(switches & (form == FORM_JSON ? PL_DUMP_GRAPH : PL_PRINT_GRAPH)))
+            continue;
+        name.notation = form == FORM_JSON ? PL_NOTATION_JSON : PL_NOTATION_LONG;
+        const char *text = pl_file_name_text(&name);
+        PL_PUSH(&dumper->of_pass, is_record ? record_job(dumper, form, folder, text)
+                                            : part_job(dumper, part, form, folder, text));
     }
 }
 
@@ -185,15 +204,19 @@ pl_status pl_dumper_snapshots(pl_dumper *dumper, const pl_planned_pass *pass, pl
 {
     const char *folder;
     PL_TRY(enter_pass(dumper, pass, &folder, err));
-    /* Likewise the constants, before the snapshots that name them. */
-    PL_TRY(pl_constant_store_add(dumper->constants, pl_graph_entry(dumper->graph), err));
+    /* What is named goes before what names it: constants, then leaves, then the ROOT. */
+    const pl_graph *graph = dumper->graph;
+    PL_TRY(pl_constant_store_add(dumper->constants, pl_graph_entry(graph), err));
     size_t first = dumper->of_pass.count;
-    pl_file_name name = file_name(dumper, pass, side);
-    if (pass->switches & PL_DUMP_GRAPH)
-        add_snapshot_jobs(dumper, name, folder);
-    name.notation = PL_NOTATION_LONG;
-    if (pass->switches & PL_PRINT_GRAPH)
-        add_snapshot_jobs(dumper, name, folder);
+    for (size_t part = pl_graph_part_count(graph); part-- > 0;) {
+        pl_file_name name = file_name(dumper, pass, side);
+        name.part = part ? PL_PART_LEAF : graph->root ? PL_PART_ROOT : PL_PART_MAIN;
+        name.program_id = pl_graph_part(graph, part)->program_id;
+        name.hash = pl_graph_part(graph, part)->hash;
+        add_snapshot_jobs(dumper, pass->switches, name, part, folder);
+    }
+    if (graph->root && graph->main)
+        add_snapshot_jobs(dumper, pass->switches, file_name(dumper, pass, side), 0, folder);
     return do_jobs(dumper, dumper->of_pass.at + first, dumper->of_pass.count - first, err);
 }
 
