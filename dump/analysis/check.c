@@ -171,12 +171,26 @@ static int64_t rank_of(const pl_history *history, const pl_finding *finding)
     return -1;
 }
 
-static void put_earliest_first(const pl_history *history, pl_finding_list *faults)
+/* A fault before any pass does not hide the first that a pass made. */
+static size_t count_earliest(const ranked_finding *ranked, size_t count)
+{
+    size_t kept = 0;
+    while (kept < count && ranked[kept].rank < 0)
+        kept++;
+    const size_t first = kept;
+    while (kept < count && ranked[kept].rank == ranked[first].rank)
+        kept++;
+    return kept;
+}
+
+static void put_earliest_first(const pl_history *history, bool only_those, pl_finding_list *faults)
 {
     PL_VEC(ranked_finding) ranked = {0};
     for (size_t i = 0; i < faults->count; i++)
         PL_PUSH(&ranked, (ranked_finding){faults->at[i], rank_of(history, &faults->at[i]), i});
     PL_SORT(&ranked, by_rank);
+    if (only_those)
+        faults->count = count_earliest(ranked.at, ranked.count);
     for (size_t i = 0; i < faults->count; i++)
         faults->at[i] = ranked.at[i].finding;
     PL_VEC_FREE(&ranked);
@@ -199,7 +213,7 @@ static pl_status investigate(inquiry *work, pl_error *err)
         if (!only || only == &history->series.at[i])
             goes_on = judge_series(work, &history->series.at[i]);
     }
-    put_earliest_first(history, &work->report->findings.faults);
+    put_earliest_first(history, work->options->stop_at_fault, &work->report->findings.faults);
     return has_expected && goes_on && !only ? judge_end(work, err) : PL_OK;
 }
 

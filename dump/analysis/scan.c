@@ -26,6 +26,7 @@ typedef struct scan {
     const char *readable;     /* the pass of the latest snapshot that loaded */
     bool started, lost_sight; /* some snapshot loaded; one after `readable` did not */
     const char *damage;       /* of the latest snapshot */
+    bool cancelled;           /* by the listener */
     _Atomic bool stopped;
 } scan;
 
@@ -45,6 +46,17 @@ static void load(const scan *walk, slot *item)
         (void)pl_history_load(walk->history, station->spare, &item->graph, NULL);
 }
 
+/* Whether this function, or one judged earlier, has a fault in this pass. */
+static bool is_known_bad(const scan *walk, const pl_pass_verdict *verdict)
+{
+    const pl_finding_list *faults = &walk->report->findings.faults;
+    for (size_t i = 0; verdict->step && i < faults->count; i++) {
+        if (faults->at[i].pass == verdict->step->label)
+            return true;
+    }
+    return verdict->verdict == PL_FAULT;
+}
+
 static void announce(scan *walk, const pl_station *station, pl_pass_verdict verdict,
                      pl_findings *findings)
 {
@@ -60,8 +72,8 @@ static void announce(scan *walk, const pl_station *station, pl_pass_verdict verd
     PL_PUSH(&walk->report->passes, verdict);
     pl_findings_append(&walk->report->findings, findings);
     const pl_check_options *options = walk->options;
-    if (options->listener && !options->listener(options->context, &verdict, findings))
-        walk->stopped = true;
+    walk->cancelled = options->listener && !options->listener(options->context, &verdict, findings);
+    walk->stopped = walk->cancelled || (options->stop_at_fault && is_known_bad(walk, &verdict));
     pl_findings_release(findings);
 }
 
@@ -86,7 +98,12 @@ static void judge_snapshot(scan *walk, slot *item, pl_pass_verdict *verdict, pl_
     const char *name = station->step    ? station->step->label
                        : station->since ? pl_intern_format("a pass before %s", station->next->label)
                                         : NULL;
+    pl_findings beside = {0};
+    if (station->step && walk->options->side_check)
+        walk->options->side_check(walk->history, station->step, item->graph, &beside);
     pl_verifier_judge(walk->verifier, item->graph, name, findings);
+    pl_findings_append(findings, &beside);
+    pl_findings_release(&beside);
     for (size_t i = 0; walk->lost_sight && i < findings->faults.count; i++) {
         if (!findings->faults.at[i].after)
             findings->faults.at[i].after = walk->readable;
@@ -221,5 +238,5 @@ bool pl_scan_series(const pl_history *history, const pl_series *series,
     pl_verifier_free(walk.verifier);
     free(slots);
     PL_VEC_FREE(&stations);
-    return !walk.stopped;
+    return !walk.cancelled;
 }
