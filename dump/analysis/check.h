@@ -23,18 +23,12 @@ typedef struct pl_pass_verdict {
 typedef bool pl_check_listener(void *context, const pl_pass_verdict *verdict,
                                const pl_findings *findings);
 
-/* Judges files that a pass left beside its snapshot. It is shown each changed After snapshot, and
- * what it appends counts against that pass. */
-typedef void pl_side_check(const pl_history *history, const pl_step *step, const pl_graph *graph,
-                           pl_findings *findings);
-
 /* All of it is optional. */
 typedef struct pl_check_options {
     const char *function; /* only the function whose name contains this */
     const char *data;     /* a folder of the user's inputs and expected outputs */
     pl_recipe recipe;
     bool stop_at_fault; /* judge no function past the earliest bad pass */
-    pl_side_check *side_check;
     pl_check_listener *listener;
     void (*progress)(void *context, const char *what, int64_t done, int64_t total);
     void *context;

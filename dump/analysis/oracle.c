@@ -1,11 +1,7 @@
 #include "analysis/oracle.h"
 
 #include "analysis/stations.h"
-
-#include <errno.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "base/process.h"
 
 enum { EXIT_SKIP = 125 };
 
@@ -30,24 +26,6 @@ static char *script_of(const char *command)
     return pl_text_take(&script);
 }
 
-static pl_status run_shell(char *script, const char *path, int *wait_status, pl_error *err)
-{
-    char shell[] = "sh", option[] = "-c";
-    char *file = pl_format("%s%s", *path == '-' ? "./" : "", path);
-    char *const arguments[] = {shell, option, script, shell, file, NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    pid_t child;
-    int problem = posix_spawn(&child, "/bin/sh", &actions, NULL, arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    free(file);
-    while (!problem && waitpid(child, wait_status, 0) < 0)
-        problem = errno == EINTR ? 0 : errno;
-    return problem ? pl_fail(err, PL_BAD_INPUT, "cannot run /bin/sh: %s", strerror(problem))
-                   : PL_OK;
-}
-
 typedef struct search {
     const pl_oracle *oracle;
     char *script;
@@ -59,12 +37,14 @@ static pl_status test(search *state, size_t index, pl_error *err)
 {
     const pl_station *station = &state->stations.at[index];
     const char *path = station->moment->path;
-    int wait_status = 0;
-    PL_TRY(run_shell(state->script, path, &wait_status, err));
-    if (!WIFEXITED(wait_status))
-        return pl_fail(err, PL_BAD_INPUT, "the test was killed by signal %d on %s",
-                       WTERMSIG(wait_status), path);
-    const int code = state->exits[index] = WEXITSTATUS(wait_status);
+    const char *file = *path == '-' ? pl_intern_format("./%s", path) : path;
+    pl_process_end end;
+    PL_TRY(pl_process_run((const char *const[]){"/bin/sh", "-c", state->script, "sh", file, NULL},
+                          NULL, &end, err));
+    if (end.status < 0)
+        return pl_fail(err, PL_BAD_INPUT, "the test was killed by signal %d on %s", end.signal,
+                       path);
+    const int code = state->exits[index] = end.status;
     if (code > EXIT_SKIP)
         return pl_fail(err, PL_BAD_INPUT, "the test exited with %d on %s, %s", code, path,
                        code < 128 ? "so the shell could not run it" : "which ends the search");

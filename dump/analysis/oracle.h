@@ -16,7 +16,7 @@ typedef struct pl_oracle {
 } pl_oracle;
 
 /* Appends at most one finding. PL_BAD_INPUT if the command cannot be run, is killed, or exits with
- * 128 or more. */
+ * 126 or more. */
 pl_status pl_oracle_bisect(const pl_oracle *oracle, const pl_series *series, pl_findings *findings,
                            pl_error *err);
 

@@ -1,5 +1,6 @@
 #include "analysis/scan.h"
 
+#include "analysis/dma.h"
 #include "analysis/stations.h"
 #include "judge/verifier.h"
 
@@ -86,6 +87,19 @@ static const char *note_healing(scan *walk, const char *name)
     return healed;
 }
 
+/* What a pass wrote beside its snapshot. Gives a note on what was confirmed, or NULL. */
+static const char *judge_side_files(const scan *walk, const slot *item, pl_findings *findings)
+{
+    const pl_step *step = item->station.step;
+    if (!walk->history->run || !step || !step->at[PL_AFTER].path ||
+        strcmp(step->name, "CodegenPreproc") != 0 || !item->graph->root)
+        return NULL;
+    char *folder = pl_path_folder(step->at[PL_AFTER].path);
+    const int64_t confirmed = pl_check_dma_files(item->graph, folder, findings);
+    free(folder);
+    return pl_intern_format("%lld copy records confirmed", (long long)confirmed);
+}
+
 static void judge_snapshot(scan *walk, slot *item, pl_pass_verdict *verdict, pl_findings *findings)
 {
     const pl_station *station = &item->station;
@@ -99,8 +113,7 @@ static void judge_snapshot(scan *walk, slot *item, pl_pass_verdict *verdict, pl_
                        : station->since ? pl_intern_format("a pass before %s", station->next->label)
                                         : NULL;
     pl_findings beside = {0};
-    if (station->step && walk->options->side_check)
-        walk->options->side_check(walk->history, station->step, item->graph, &beside);
+    verdict->reason = judge_side_files(walk, item, &beside);
     pl_verifier_judge(walk->verifier, item->graph, name, findings);
     pl_findings_append(findings, &beside);
     pl_findings_release(&beside);
