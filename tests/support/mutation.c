@@ -43,14 +43,6 @@ static bool describe(const site *at, const char *detail)
     return true;
 }
 
-static bool is_aliasing(const site *at)
-{
-    const pl_op *op = at->op;
-    return pl_graph_has(at->graph, PL_PROP_ALIASED) && pl_op_has_trait(op, PL_MAY_ALIAS) &&
-           op->input_count && op->output_count &&
-           pl_raw_buffer(op->inputs[0]->raw) == pl_raw_buffer(op->outputs[0]->raw);
-}
-
 static int64_t shift_for(const site *at, const pl_sym *offset)
 {
     const int64_t distance = (int64_t)1 << pick(at, 4);
