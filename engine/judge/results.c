@@ -1,9 +1,13 @@
 #include "judge/results.h"
 
+#include "base/clock.h"
 #include "judge/values.h"
 
 #include <math.h>
 #include <omp.h>
+
+/* Idle threads spin for some milliseconds before they sleep. */
+#define SECONDS_WORTH_A_TEAM 0.02
 
 typedef struct job {
     const pl_graph *graph;
@@ -26,9 +30,9 @@ static void run_as_tasks(job *jobs, size_t count)
 }
 
 /* A caller that has a team of its own, to load the next snapshot say, shares it. */
-static void run_all(job *jobs, size_t count)
+static void run_all(job *jobs, size_t count, bool worth_a_team)
 {
-    if (omp_get_level() > 0) {
+    if (omp_get_level() > 0 || !worth_a_team) {
         run_as_tasks(jobs, count);
         return;
     }
@@ -62,8 +66,10 @@ static pl_result combine(job *ideal, job *device)
     return result;
 }
 
-pl_results *pl_results_of(const pl_graph *graph, const pl_environments *environments)
+pl_results *pl_results_of(const pl_graph *graph, const pl_environments *environments,
+                          const pl_results *earlier)
 {
+    const double start = pl_clock_seconds();
     const size_t count = environments->count;
     job *jobs = PL_NEW(job, 2 * count);
     for (size_t i = 0; i < 2 * count; i++) {
@@ -71,9 +77,10 @@ pl_results *pl_results_of(const pl_graph *graph, const pl_environments *environm
         jobs[i].environment = &environments->at[i / 2];
         jobs[i].mode = i % 2 ? PL_DEVICE : PL_IDEAL;
     }
-    run_all(jobs, 2 * count);
+    run_all(jobs, 2 * count, earlier && earlier->seconds > SECONDS_WORTH_A_TEAM);
     pl_results *results = pl_alloc(1, sizeof *results + count * sizeof results->at[0]);
     results->count = count;
+    results->seconds = pl_clock_seconds() - start;
     for (size_t i = 0; i < count; i++)
         results->at[i] = combine(&jobs[2 * i], &jobs[2 * i + 1]);
     free(jobs);

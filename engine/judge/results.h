@@ -19,11 +19,13 @@ typedef struct pl_result {
 
 typedef struct pl_results {
     size_t count;
+    double seconds;
     pl_result at[];
 } pl_results;
 
-/* The runs share the cores. */
-pl_results *pl_results_of(const pl_graph *graph, const pl_environments *environments);
+/* The runs share the cores if `earlier`, which may be NULL, took long enough to gain by that. */
+pl_results *pl_results_of(const pl_graph *graph, const pl_environments *environments,
+                          const pl_results *earlier);
 void pl_results_free(pl_results *results);
 
 #endif
