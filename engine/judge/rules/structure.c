@@ -53,7 +53,8 @@ static void check_call(pl_rule_context *cx, const pl_op *op)
 
 static void check_ranks(pl_rule_context *cx, const pl_tensor *tensor)
 {
-    if (tensor->undeclared || !tensor->shape)
+    /* Scratch outputs carry any valid shape. */
+    if (tensor->undeclared || !tensor->shape || (!tensor->consumers.count && !tensor->is_outcast))
         return;
     const int rank = tensor->shape->count;
     const struct {
