@@ -122,14 +122,6 @@ static pl_status expand_op(pl_tiler *tiler, pl_op *op)
                            origin ? " from " : "", origin ? origin : "");
 }
 
-/* Weights that were reshaped for the cube unit leave their originals behind. */
-static void remove_unread_constants(pl_function *function)
-{
-    PL_EACH_OP (op, function)
-        if (op->opcode == PL_OP_CONSTANT && pl_op_is_dead(op))
-            pl_op_remove(function, op);
-}
-
 static pl_status expand_function(pl_pass_context *cx)
 {
     pl_function *function = cx->graph->main;
@@ -145,7 +137,6 @@ static pl_status expand_function(pl_pass_context *cx)
     pl_map_release(&tiler.views);
     pl_map_release(&tiler.tile_size);
     PL_TRY(status);
-    remove_unread_constants(function);
     function->level = PL_LEVEL_TILE;
     return PL_OK;
 }

@@ -3,22 +3,35 @@
 #include "support/pass_fixture.h"
 #include "support/random_graph.h"
 
+#include "base/random.h"
+
 #include <inttypes.h>
+
+/* Bisection relies on a program staying right whichever optional rewrites are left out. */
+static bool allow_most(void *random, const pl_rewrite *rewrite)
+{
+    (void)rewrite;
+    return pl_random_int(random, 0, 2) > 0;
+}
 
 static void random_graphs_compile_without_a_fault(void **state)
 {
     pl_fixture *fx = *state;
     const pl_seeds seeds = pl_random_seeds(200);
     int failures = 0;
+    pl_random *coin = fx->filter_context = PL_NEW(pl_random, 1);
     for (uint64_t seed = seeds.first; seed < seeds.end; seed++) {
         pl_graph *graph = pl_random_graph(seed, &fx->tuning);
         fx->platform = graph->platform;
         pl_test_adopt(fx, graph);
+        coin->state = seed;
+        fx->filter = seed % 4 == 0 ? allow_most : NULL;
         if (pl_test_try(fx, "..") == PL_OK)
             continue;
         print_error("seed %" PRIu64 ": %s\n", seed, pl_test_error.message);
         failures++;
     }
+    free(coin);
     assert_int_equal(failures, 0);
 }
 

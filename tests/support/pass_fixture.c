@@ -70,6 +70,8 @@ static pl_status run_and_release(pl_fixture *fx, pl_compile_options *options)
 {
     options->tuning = fx->tuning;
     options->verify = true;
+    options->filter = fx->filter;
+    options->filter_context = fx->filter_context;
     grant_needs(fx, &options->plan);
     pl_compile_result result;
     pl_status status = pl_compile(fx->graph, options, &result, &pl_test_error);

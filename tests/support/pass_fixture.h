@@ -5,7 +5,7 @@
 
 #include "support/test.h"
 
-#include "dfx/pass.h"
+#include "dfx/gate.h"
 
 typedef struct pl_fixture {
     pl_tuning tuning;     /* set these two before loading */
@@ -14,6 +14,8 @@ typedef struct pl_fixture {
     pl_graph *graph;      /* as the passes left it */
     pl_text remarks;      /* one a line */
     int64_t rewrites;     /* made by the last run */
+    pl_rewrite_filter *filter; /* optional; its context is the fixture's `filter_context` */
+    void *filter_context;
 } pl_fixture;
 
 /* Lists a test whose *state is a fresh pl_fixture. */

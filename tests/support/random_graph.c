@@ -3,6 +3,7 @@
 #include "support/test.h"
 
 #include "base/random.h"
+#include "ir/query.h"
 #include "ops/build.h"
 #include "ops/keys.h"
 #include "ops/model_ops.h"
@@ -15,6 +16,7 @@ typedef struct generator {
     pl_random random;
     pl_function *function;
     pl_tensor_list values; /* all FP32 and wholly valid */
+    bool has_loop;
 } generator;
 
 static int64_t between(generator *gen, int64_t low, int64_t high)
@@ -125,12 +127,18 @@ static pl_tensor *scaled_down(generator *gen, pl_tensor *sum, int64_t terms)
     return build(gen, (pl_op_spec){PL_OP_MULS, PL_INPUTS(sum), scalar(1 / sqrt((double)terms))});
 }
 
+/* Centred values can sum to nothing but rounding noise, by which no output can be judged. */
+static pl_tensor *shifted(generator *gen, pl_tensor *x)
+{
+    return build(gen, (pl_op_spec){PL_OP_ADDS, PL_INPUTS(x), scalar(0.375)});
+}
+
 static pl_tensor *add_unary(generator *gen, pl_tensor *x)
 {
     static const pl_opcode opcodes[] = {PL_OP_NEG,     PL_OP_ABS,  PL_OP_TANH,         PL_OP_RELU,
                                         PL_OP_SIGMOID, PL_OP_GELU, PL_OP_REGISTER_COPY};
     if (one_in(gen, 4))
-        return build(gen, (pl_op_spec){PL_OP_ADDS, PL_INPUTS(x), scalar(0.375)});
+        return shifted(gen, x);
     return build(gen, (pl_op_spec){PICK(gen, opcodes), PL_INPUTS(x)});
 }
 
@@ -171,7 +179,7 @@ static pl_tensor *add_reduction(generator *gen, pl_tensor *x)
     if (opcode == PL_OP_ROWSUM_SINGLE)
         result = scaled_down(gen, result, x->shape->at[axis]);
     const bool goes_back = x->shape->at[axis] > 1 && one_in(gen, 2);
-    return goes_back ? build(gen, (pl_op_spec){PL_OP_SUB, PL_INPUTS(x, result)}) : result;
+    return goes_back ? shifted(gen, build(gen, (pl_op_spec){PL_OP_SUB, PL_INPUTS(x, result)})) : result;
 }
 
 static pl_tensor *add_along_axis(generator *gen, pl_tensor *x)
@@ -304,25 +312,78 @@ static pl_tensor *add_expand(generator *gen, pl_tensor *x)
     return build(gen, (pl_op_spec){PL_OP_MAXIMUM, PL_INPUTS(x, fill)});
 }
 
-/* As in the last iteration of a kernel's loop: a window that overhangs its source, of which only
- * the valid part may reach the output. */
+static pl_tensor *add_norm(generator *gen, pl_tensor *x)
+{
+    const pl_attrs *attrs = PL_ATTRS(pl_attr_real(PL_KEY_EPSILON, 0.25));
+    if (x->shape->count < 2 || one_in(gen, 2)) {
+        attrs = pl_attrs_with(attrs, pl_attr_int(PL_KEY_AXIS, any_axis(gen, x)));
+        return shifted(gen, build(gen, (pl_op_spec){PL_OP_LAYER_NORM, PL_INPUTS(x), attrs}));
+    }
+    pl_tensor *inputs[5] = {x};
+    for (int i = 1; i < 5; i++)
+        inputs[i] = add_constant(gen, PL_INTS(x->shape->at[1]));
+    inputs[4] = build(gen, (pl_op_spec){PL_OP_ABS, PL_INPUTS(inputs[4])});
+    return build(gen, (pl_op_spec){PL_OP_BATCH_NORM, inputs, 5, attrs});
+}
+
+/* Writes that overlap, of which the later one wins. */
+static pl_tensor *add_overwrite(generator *gen, pl_tensor *x)
+{
+    pl_tensor *whole = pl_tensor_add(gen->function, PL_FP32, x->shape);
+    pl_build_assemble(gen->function, x, whole,
+                      pl_syms_from_ints(pl_ints_filled(0, x->shape->count)));
+    for (int64_t left = between(gen, 1, 2); left > 0; left--) {
+        pl_tensor *box = add_slice(gen, operand(gen, x->shape));
+        const pl_syms *offset = pl_move_offset(&pl_tensor_producer(box)->move);
+        pl_build_assemble(gen->function, one_in(gen, 2) ? add_unary(gen, box) : box, whole, offset);
+    }
+    return whole;
+}
+
+/* A window that overhangs its source: at a fixed place, or as in the last iteration of a loop. */
+static pl_tensor *add_window(generator *gen, pl_tensor *x, int axis)
+{
+    const int64_t length = x->shape->at[axis], size = between(gen, 2, length + 9);
+    const pl_sym *start = pl_sym_int(between(gen, PL_MAX(length - size, 0), length - 1));
+    if (!gen->has_loop && one_in(gen, 2)) {
+        start = pl_sym_mul(pl_sym_name("i"), pl_sym_int(size));
+        gen->has_loop = true;
+    }
+    const pl_syms *zeros = pl_syms_from_ints(pl_ints_filled(0, x->shape->count));
+    pl_tensor *window = pl_build_view(gen->function, x, pl_syms_with(zeros, axis, start),
+                                      pl_ints_with(x->shape, axis, size));
+    window->valid_shape = pl_syms_with(pl_syms_from_ints(x->shape), axis,
+                                       pl_sym_window(pl_sym_int(length), start, size));
+    pl_tensor_producer(window)->move.valid_shape = window->valid_shape;
+    return window;
+}
+
+/* Keeps the shape, and mixes the elements, so that one from outside the valid part would show. */
+static pl_tensor *mix_window(generator *gen, pl_tensor *window)
+{
+    const int rank = window->shape->count;
+    if (rank < 2 || window->shape->at[rank - 2] > 65 || one_in(gen, 2)) {
+        const int axis = any_axis(gen, window);
+        const bool sums = one_in(gen, 2);
+        pl_tensor *row =
+            build(gen, (pl_op_spec){sums ? PL_OP_ROWSUM_SINGLE : PL_OP_ROWMAX_SINGLE,
+                                    PL_INPUTS(window),
+                                    PL_ATTRS(pl_attr_int(PL_KEY_REDUCE_AXIS, axis))});
+        return build(gen, (pl_op_spec){PL_OP_ADD, PL_INPUTS(row, window)});
+    }
+    pl_tensor *small = build(gen, (pl_op_spec){PL_OP_TANH, PL_INPUTS(window)});
+    pl_tensor *scores = build(gen, (pl_op_spec){PL_OP_A_MUL_B, PL_INPUTS(small, small),
+                                                PL_ATTRS(pl_attr_bool(PL_KEY_TRANS_B, true))});
+    return build(gen, (pl_op_spec){PL_OP_A_MUL_B, PL_INPUTS(scores, small)});
+}
+
+/* Only the valid part of the window may reach the output. */
 static pl_tensor *add_tail(generator *gen, pl_tensor *x)
 {
-    const int axis = any_axis(gen, x);
-    const int64_t length = x->shape->at[axis], start = between(gen, 0, length - 1);
-    const pl_ints *zeros = pl_ints_filled(0, x->shape->count);
-    const pl_syms *offset = pl_syms_from_ints(pl_ints_with(zeros, axis, start));
-    pl_tensor *tail = pl_build_view(gen->function, x, offset,
-                                    pl_ints_with(x->shape, axis, length + between(gen, 1, 9)));
-    tail->valid_shape = pl_syms_from_ints(pl_ints_with(x->shape, axis, length - start));
-    pl_tensor_producer(tail)->move.valid_shape = tail->valid_shape;
-
-    const pl_attr along = pl_attr_int(PL_KEY_REDUCE_AXIS, any_axis(gen, x));
-    pl_tensor *most =
-        build(gen, (pl_op_spec){PL_OP_ROWMAX_SINGLE, PL_INPUTS(tail), PL_ATTRS(along)});
-    pl_tensor *result = build(gen, (pl_op_spec){PL_OP_ADD, PL_INPUTS(most, tail)});
+    pl_tensor *window = add_window(gen, x, any_axis(gen, x));
     pl_tensor *output = pl_tensor_add(gen->function, PL_FP32, x->shape);
-    pl_build_assemble(gen->function, result, output, offset);
+    pl_build_assemble(gen->function, mix_window(gen, window), output,
+                      pl_move_offset(&pl_tensor_producer(window)->move));
     add_output(gen, output);
     return NULL;
 }
@@ -331,7 +392,7 @@ static pl_tensor *add_tail(generator *gen, pl_tensor *x)
 static pl_tensor *(*const steps[])(generator *, pl_tensor *) = {
     add_unary,     add_unary,      add_binary, add_binary, add_binary, add_select,  add_casts,
     add_reduction, add_reduction,  add_matmul, add_matmul, add_conv,   add_conv,    add_permute,
-    add_reshape,   add_along_axis, add_slice,  add_concat, add_expand, add_permute, add_tail,
+    add_reshape,   add_along_axis, add_slice,  add_concat, add_expand, add_permute, add_tail, add_tail, add_norm, add_overwrite,
 };
 
 /* Tiles are at least 3 by 4, to bound the op count, and three of doubles fit in the smallest UB. */

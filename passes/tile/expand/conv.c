@@ -179,6 +179,7 @@ pl_status pl_expand_conv(pl_tiler *tiler, pl_op *op)
     PL_TRY(window_of(op, &window, tiler->cx->err));
     if (!pl_conv_is_depthwise(op) || !expand_depthwise(tiler, op, &window))
         PL_TRY(expand_as_product(tiler, op, &window));
-    pl_op_remove(tiler->function, op);
+    /* Weights that were reshaped for the cube unit go with it. */
+    pl_remove_with_producers(tiler->function, op);
     return PL_OK;
 }

@@ -1,0 +1,126 @@
+/* Real models through the tile passes, and PyPTO's tensor graphs through the whole pipeline. */
+#include "support/pass_fixture.h"
+
+#include "graph/history.h"
+#include "ir/query.h"
+#include "ops/ops.h"
+#include "tensor/data.h"
+#include "tile/engine.h"
+
+/* Decided apart from the tiler's own list, which is what is under test. */
+static bool must_be_tiled(const pl_op *op)
+{
+    switch (pl_op_info_of(op)->family) {
+    case PL_FAMILY_MATMUL:
+    case PL_FAMILY_MAP:
+    case PL_FAMILY_PAIR:
+    case PL_FAMILY_REDUCE:
+    case PL_FAMILY_TRANSPOSE:
+    case PL_FAMILY_COMPOSITE:
+        return true;
+    default:
+        return op->opcode == PL_OP_CONV || op->opcode == PL_OP_IMG2COL;
+    }
+}
+
+static void compile(pl_fixture *fx, const char *name, pl_graph *graph, const char *passes)
+{
+    pl_test_adopt(fx, graph);
+    if (pl_test_try(fx, passes) != PL_OK)
+        fail_msg("%s: %s", name, pl_test_error.message);
+    for (size_t i = 0; i < pl_graph_part_count(graph); i++)
+        PL_EACH_OP (op, pl_graph_part(graph, i))
+            if (must_be_tiled(op) && pl_op_engine(op) == PL_ENGINE_FALLBACK)
+                fail_msg("%s: %s from %s was not tiled", name, op->name, pl_op_origin(op));
+}
+
+static pl_names folders_in(const char *corpus_folder)
+{
+    const char *parent = pl_test_corpus(corpus_folder);
+    pl_names folders = {0};
+    pl_assert_ok(pl_folder_list(parent, &folders, &pl_test_error));
+    assert_true(folders.count > 0);
+    for (size_t i = 0; i < folders.count; i++)
+        folders.at[i] = pl_intern_format("%s/%s", parent, folders.at[i]);
+    return folders;
+}
+
+static void compile_models(pl_fixture *fx, const char *corpus_folder)
+{
+    pl_names folders = folders_in(corpus_folder);
+    for (size_t i = 0; i < folders.count; i++) {
+        const char *folder = folders.at[i];
+        if (fx->tuning.precision == PL_FP16 && strstr(strrchr(folder, '/'), "overflow"))
+            continue;
+        pl_graph *graph;
+        pl_assert_ok(pl_model_load(pl_intern_format("%s/model.onnx", folder),
+                                   pl_intern_format("%s/test_data_set_0", folder), NULL, NULL,
+                                   &graph, &pl_test_error));
+        compile(fx, folder, graph, "..GenerateMoveOp");
+    }
+    PL_VEC_FREE(&folders);
+}
+
+static void models_tile_by_default(void **state)
+{
+    compile_models(*state, "onnx");
+    compile_models(*state, "onnx_traps");
+}
+
+static void models_tile_in_16_by_16(void **state)
+{
+    pl_fixture *fx = *state;
+    fx->tuning.tile_rows = fx->tuning.tile_columns = 16;
+    models_tile_by_default(state);
+}
+
+static void models_tile_in_fp16(void **state)
+{
+    pl_fixture *fx = *state;
+    fx->tuning.precision = PL_FP16;
+    models_tile_by_default(state);
+}
+
+static void compile_first_snapshots(pl_fixture *fx, const char *folder)
+{
+    pl_history *history;
+    pl_assert_ok(pl_history_open(folder, &history, &pl_test_error));
+    for (size_t i = 0; i < history->series.count; i++) {
+        const pl_moment *first = &history->series.at[i].steps.at[0].at[PL_BEFORE];
+        pl_graph *shared;
+        pl_assert_ok(pl_history_load(history, first, &shared, &pl_test_error));
+        compile(fx, first->path, pl_graph_clone(shared), "..");
+        pl_graph_free(shared);
+    }
+    pl_history_free(history);
+}
+
+static void pypto_kernels_compile(void **state)
+{
+    pl_names folders = folders_in("pypto/healthy");
+    assert_true(folders.count >= 20);
+    for (size_t i = 0; i < folders.count; i++)
+        compile_first_snapshots(*state, folders.at[i]);
+    PL_VEC_FREE(&folders);
+}
+
+/* These cut a symbolic tail of up to 8 rows into tiles of which some are empty. */
+static void pypto_kernels_compile_in_small_tiles(void **state)
+{
+    pl_fixture *fx = *state;
+    fx->tuning.tile_rows = 3;
+    fx->tuning.tile_columns = 16;
+    pypto_kernels_compile(state);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        PL_PASS_TEST(models_tile_by_default),
+        PL_PASS_TEST(models_tile_in_16_by_16),
+        PL_PASS_TEST(models_tile_in_fp16),
+        PL_PASS_TEST(pypto_kernels_compile),
+        PL_PASS_TEST(pypto_kernels_compile_in_small_tiles),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
