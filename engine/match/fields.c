@@ -330,8 +330,12 @@ static uint64_t attrs_label(pl_map *cache, const pl_attrs *attrs)
 static void compare_attr(walk *w, pl_change_kind kind, const pl_attr *a, const pl_attr *b)
 {
     const char *key = a ? a->key : b->key;
-    /* "static" only repeats other keys of the file. */
-    if ((a && b && same_attr(w, a, b)) || (kind == PL_CHANGE_ANNOTATION && !strcmp(key, "static")))
+    if (a && b && same_attr(w, a, b))
+        return;
+    /* Keys that a reader only kept start with their notation. "static" repeats other keys. */
+    if (kind == PL_CHANGE_ANNOTATION && strchr(key, '.'))
+        key = strchr(key, '.') + 1;
+    if (kind == PL_CHANGE_ANNOTATION && !strcmp(key, "static"))
         return;
     if (pl_attr_is_annotation(key))
         kind = PL_CHANGE_ANNOTATION;

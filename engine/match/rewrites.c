@@ -362,6 +362,29 @@ static void sort_members(const finder *f, pl_side side)
     }
 }
 
+/* Numbers the rewrites in the order in which the graph meets them. */
+static void sort_rewrites(const finder *f)
+{
+    pl_match *match = f->match;
+    pl_match_rewrite *sorted = PL_NEW(pl_match_rewrite, match->rewrites.count + 1);
+    size_t *numbers = PL_NEW(size_t, match->rewrites.count + 1), count = 0;
+    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
+        for (size_t i = 0; i < f->order[side].count; i++) {
+            for (pl_match_link *link = f->order[side].at[i]->rewrites; link; link = link->next) {
+                if (!numbers[link->rewrite]) {
+                    sorted[count] = match->rewrites.at[link->rewrite];
+                    numbers[link->rewrite] = ++count;
+                }
+                link->rewrite = numbers[link->rewrite] - 1;
+            }
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        match->rewrites.at[i] = sorted[i];
+    free(numbers);
+    free(sorted);
+}
+
 static void index_clues(finder *f)
 {
     pl_port_pairs ports = {0};
@@ -399,6 +422,7 @@ void pl_match_find_rewrites(pl_match *match)
             grow(&f, i, PL_BEFORE, how);
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++)
         place_left_over(&f, side);
+ sort_rewrites(&f);
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
         sort_members(&f, side);
         PL_VEC_FREE(&f.order[side]);

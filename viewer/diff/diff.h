@@ -24,7 +24,8 @@ typedef struct pl_diff_item {
 typedef struct pl_diff_group {
     pl_group_kind kind;
     const char *title;          /* "VIEW(VIEW) -> VIEW", "COPY_IN, ADD: address" */
-    const char *rule;           /* from lineage, or NULL */
+    const char *gist; /* the title without the opcodes to which a change was made: "address" */
+ const char *rule;           /* from lineage, or NULL */
     PL_VEC(pl_diff_item) items; /* the odd ones first */
     size_t odd_count;
 } pl_diff_group;
@@ -46,6 +47,11 @@ pl_status pl_diff_of_moments(const pl_history *const history[2], const pl_moment
 pl_status pl_diff_of_step(const pl_history *history, const pl_step *step, pl_diff **out,
                           pl_error *err);
 void pl_diff_free(pl_diff *diff);
+
+static inline bool pl_diff_establishes(const pl_diff *diff, pl_properties property)
+{
+    return pl_graph_has(diff->graph[PL_AFTER], property) && !pl_graph_has(diff->graph[PL_BEFORE], property);
+}
 
 /* Takes N, root:N or leafK:N, and looks after the change first. */
 pl_status pl_diff_find_op(const pl_diff *diff, const char *label, const pl_match_op **out,

@@ -195,7 +195,8 @@ static void give_title(draft *from)
     if (from->group.kind != PL_GROUP_REWRITE)
         from->group.title = pl_intern_format(
             "%s%s%s", from->transition ? from->transition : opcodes, *topics ? ": " : "", topics);
-    PL_VEC_FREE(&from->topics);
+    from->group.gist = from->group.kind == PL_GROUP_REWRITE ? from->group.title : from->transition ? from->transition : topics;
+ PL_VEC_FREE(&from->topics);
 }
 
 /* Items point into the match's arrays, so their addresses are in the order of the graph. */

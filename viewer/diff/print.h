@@ -10,6 +10,9 @@ enum { PL_DIFF_MAX_LINES = 200 };
 /* "161 -> 170 ops: 12 added, 3 removed, 40 changed, 118 unchanged". Interned. */
 const char *pl_match_summary(const pl_match *match);
 
+/* "ADD %1, %2 -> %3 : fp32[4,8]": the opcode first, and no annotations. Interned. */
+const char *pl_op_line(const pl_op *op);
+
 /* Appends the counts and the groups, each with its odd ones and one example, in as much detail as
  * fits into `most_lines`. With 0, every item is there in full. */
 void pl_diff_lines(const pl_diff *diff, size_t most_lines, pl_lines *lines);

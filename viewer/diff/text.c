@@ -8,14 +8,17 @@ typedef struct detail {
     size_t odd_ones, examples; /* for each group */
     size_t ops, changes;       /* for each side of a rewrite, and each op */
     size_t width;
+    size_t most_lines;
 } detail;
 
 static const detail everything = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
 /* The first that fits is used. */
 static const detail briefer[] = {
-    {3, 1, 8, 8, 160}, {2, 1, 4, 4, 160}, {1, 1, 1, 2, 160}, {1, 0, 1, 2, 160}};
+    {8, 8, 8, 8, 120, 30},       {3, 1, 8, 8, 120, SIZE_MAX}, {2, 1, 4, 4, 120, SIZE_MAX},
+    {1, 1, 1, 2, 120, SIZE_MAX}, {1, 0, 1, 2, 120, SIZE_MAX},
+};
 
-enum { MOST_OPCODES_NAMED = 8 };
+enum { MOST_OPCODES_NAMED = 8, LONGEST_INLINE_CHANGE = 80 };
 
 typedef struct printer {
     const pl_diff *diff;
@@ -35,6 +38,36 @@ const char *pl_match_summary(const pl_match *match)
                             pl_counted((int64_t)match->op_count[PL_AFTER], "op"), what);
 }
 
+const char *pl_op_line(const pl_op *op)
+{
+    pl_op plain = *op;
+    for (int i = 0; op->attrs && i < op->attrs->count; i++)
+        if (pl_attr_is_annotation(op->attrs->at[i].key))
+            plain.attrs = pl_attrs_without(plain.attrs, op->attrs->at[i].key);
+    pl_text text = {0};
+    pl_op_print(&text, &plain);
+    const char *magic = pl_intern_format("%s!%lld ", op->output_count ? " = " : "", (long long)op->magic);
+    const char *whole = pl_text_string(&text), *split = strstr(whole, magic);
+    const char *line = split ? pl_intern_format("%s%s%.*s", split + strlen(magic), split > whole ? " -> " : "", (int)(split - whole), whole) : pl_intern(whole);
+    pl_text_release(&text);
+    return line;
+}
+
+static void print_change(const printer *p, const pl_match_op *entry, pl_change change)
+{
+    bool note = change.kind == PL_CHANGE_ANNOTATION;
+    size_t width = p->detail.width == SIZE_MAX ? SIZE_MAX : 2 * p->detail.width;
+    change.before = change.before ? pl_shortened(change.before, width) : NULL;
+    change.after = change.after ? pl_shortened(change.after, width) : NULL;
+    bool stacked = !note && change.before && change.after && strlen(change.before) + strlen(change.after) > LONGEST_INLINE_CHANGE;
+    pl_lines_add(p->lines, note ? PL_STYLE_FAINT : PL_STYLE_PLAIN, "        %s%s",
+                 stacked ? change.field : pl_change_text(&change), note ? " (annotation)" : "")->op = entry;
+    if (stacked) {
+        pl_lines_add(p->lines, PL_STYLE_REMOVED, "          - %s", change.before)->op = entry;
+        pl_lines_add(p->lines, PL_STYLE_ADDED, "          + %s", change.after)->op = entry;
+    }
+}
+
 static void print_changes(const printer *p, const pl_match_op *entry)
 {
     pl_change_list changes = {0};
@@ -44,15 +77,8 @@ static void print_changes(const printer *p, const pl_match_op *entry)
         count += p->detail.changes == SIZE_MAX || changes.at[i].kind != PL_CHANGE_ANNOTATION ||
                  entry->changes == PL_CHANGE_ANNOTATION;
     size_t shown = count - 1 > p->detail.changes ? PL_MIN(count, p->detail.changes) : count;
-    for (size_t i = 0; i < shown; i++) {
-        pl_change change = changes.at[i];
-        bool note = change.kind == PL_CHANGE_ANNOTATION;
-        change.before = change.before ? pl_shortened(change.before, p->detail.width) : NULL;
-        change.after = change.after ? pl_shortened(change.after, p->detail.width) : NULL;
-        pl_lines_add(p->lines, note ? PL_STYLE_FAINT : PL_STYLE_PLAIN, "        %s%s",
-                     pl_change_text(&change), note ? " (annotation)" : "")
-            ->op = entry;
-    }
+    for (size_t i = 0; i < shown; i++)
+        print_change(p, entry, changes.at[i]);
     if (shown < count)
         pl_lines_add(p->lines, PL_STYLE_FAINT, "        and %s",
                      pl_counted((int64_t)(count - shown), "more change"));
@@ -66,15 +92,13 @@ static void print_op(const printer *p, const pl_match_op *entry)
     pl_style style = entry->twin ? (changed ? PL_STYLE_CHANGED : PL_STYLE_FAINT)
                      : before    ? PL_STYLE_REMOVED
                                  : PL_STYLE_ADDED;
-    pl_text text = {0};
-    pl_op_print(&text, entry->op);
+    
     const char *origin = pl_op_origin(entry->op);
-    pl_lines_add(p->lines, style, "  %s !%s  %s%s%s", mark,
+    pl_lines_add(p->lines, style, "  %s !%s %s%s%s", mark,
                  pl_match_op_label(p->diff->match, entry),
-                 pl_shortened(pl_text_string(&text), p->detail.width), origin ? "  // " : "",
+                 pl_shortened(pl_op_line(entry->op), p->detail.width), origin ? "  // " : "",
                  origin ? origin : "")
         ->op = entry;
-    pl_text_release(&text);
     if (!before || p->diff->focus == entry)
         print_changes(p, entry);
 }
@@ -129,7 +153,10 @@ static void print_group(const printer *p, const pl_diff_group *group)
     bool notes = group->kind == PL_GROUP_ANNOTATION;
     size_t odd_ones = PL_MIN(group->odd_count, p->detail.odd_ones);
     size_t examples = PL_MIN(group->items.count - group->odd_count, p->detail.examples);
-    if (odd_ones + examples > 0)
+    /* Beside real changes, annotations are only named. */
+    if (notes && p->detail.width != SIZE_MAX && pl_match_differs(p->diff->match))
+        examples = 0;
+    if (odd_ones + examples > 0 || p->lines->at[p->lines->count - 1].text[0] == ' ')
         pl_lines_blank(p->lines);
     pl_lines_add(p->lines, notes ? PL_STYLE_FAINT : PL_STYLE_HEADING, "%s x %s%s%s%s%s",
                  pl_count_text((int64_t)group->items.count), group->title,
@@ -156,13 +183,8 @@ static void print_focus(const printer *p)
                  focus->twin ? (focus->changes & PL_CHANGE_REAL ? "changed" : "not changed")
                  : focus->part->side == PL_BEFORE ? "removed"
                                                   : "added");
-    if (focus->twin && focus->changes & PL_CHANGE_REAL) {
-        pl_text text = {0};
-        pl_op_print(&text, focus->twin->op);
-        pl_lines_add(p->lines, PL_STYLE_FAINT, "    was     %s",
-                     pl_shortened(pl_text_string(&text), in_full.detail.width));
-        pl_text_release(&text);
-    }
+    if (focus->twin && focus->changes & PL_CHANGE_REAL)
+        pl_lines_add(p->lines, PL_STYLE_FAINT, "    was %s", pl_shortened(pl_op_line(focus->twin->op), in_full.detail.width));
     print_op(p->detail.width == SIZE_MAX ? p : &in_full, focus);
     for (int down = 0; down < 2; down++) {
         pl_match_ops users = {0};
@@ -208,7 +230,7 @@ void pl_diff_lines(const pl_diff *diff, size_t most_lines, pl_lines *lines)
     size_t start = lines->count, fitted = 0;
     for (size_t i = 0; i < PL_COUNT_OF(briefer); i++) {
         pl_lines_truncate(lines, start);
-        fitted = print_diff(&(printer){diff, briefer[i], lines}, start + most_lines - 1);
+fitted = print_diff(&(printer){diff, briefer[i], lines}, start + PL_MIN(most_lines - 1, briefer[i].most_lines));
         if (fitted == diff->groups.count)
             return;
     }

@@ -41,15 +41,12 @@ pl_status pl_align_functions(const pl_history *const history[2], const char *fun
     bool *taken = PL_NEW(bool, history[1]->series.count);
     pair_by_name(pairs, history[1], taken, true);
     pair_by_name(pairs, history[1], taken, false);
-    size_t lonely = 0, last_lonely = 0;
-    for (size_t i = 0; i < pairs->count; i++) {
-        lonely += !pairs->at[i].series[1];
-        last_lonely = pairs->at[i].series[1] ? last_lonely : i;
-    }
-    bool one_each = lonely == 1 && history[0]->series.count == history[1]->series.count;
-    for (size_t k = 0; k < history[1]->series.count; k++) {
-        if (!taken[k] && one_each)
-            pairs->at[last_lonely].series[1] = &history[1]->series.at[k];
+    bool same_count = history[0]->series.count == history[1]->series.count;
+    for (size_t i = 0, k = 0; k < history[1]->series.count; k++) {
+        while (i < pairs->count && pairs->at[i].series[1])
+            i++;
+        if (!taken[k] && same_count)
+            pairs->at[i].series[1] = &history[1]->series.at[k];
         else if (!taken[k])
             PL_PUSH(pairs, (pl_series_pair){{NULL, &history[1]->series.at[k]}});
     }

@@ -1,6 +1,7 @@
 #include "history/blame.h"
 
 #include "diff/pattern.h"
+#include "diff/print.h"
 #include "graph/operand.h"
 #include "ir/query.h"
 #include "ops/ops.h"
@@ -9,8 +10,7 @@ enum { MOST_OPCODES_NAMED = 6 };
 
 pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op)
 {
-    pl_text text = {0};
-    pl_op_print(&text, op);
+    
     bool in_leaf = graph->root && function != graph->root;
     return (pl_op_mention){
         .magic = op->magic,
@@ -19,7 +19,7 @@ pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, con
         .leaf_hash = function->hash,
         .label = pl_graph_op_label(graph, function, op),
         .opcode = op->name,
-        .text = pl_text_intern(&text),
+        .text = pl_op_line(op),
         .origin = pl_op_origin(op),
     };
 }

@@ -63,7 +63,7 @@ static const char *origin_of(const pl_blame *blame)
 
 void pl_blame_lines(const pl_blame *blame, pl_lines *lines)
 {
-    pl_lines_add(lines, PL_STYLE_HEADING, "!%s  %s", blame->op.label,
+    pl_lines_add(lines, PL_STYLE_HEADING, "!%s %s", blame->op.label,
                  pl_shortened(blame->op.text, 2 * LINE_WIDTH));
     pl_lines_add(lines, PL_STYLE_PLAIN, "origin: %s",
                  origin_of(blame) ? origin_of(blame) : "none is recorded");

@@ -1,34 +1,48 @@
 #include "history/log.h"
 
+#include "diff/pattern.h"
+
 #include <omp.h>
 
-enum { SUMMARY_WIDTH = 76 };
+enum { SUMMARY_WIDTH = 60 };
+
+static const char *gist_of(const pl_diff *diff, const pl_diff_group *group)
+{
+    const pl_match_rewrite *rewrite = group->items.at[0].rewrite;
+    if (rewrite && !diff->graph[PL_BEFORE]->root && diff->graph[PL_AFTER]->root)
+        return pl_intern(rewrite->ops[PL_BEFORE].count && rewrite->ops[PL_AFTER].count ? "subgraph -> CALL" : group->gist);
+    if (group->rule)
+        return group->rule;
+    if (rewrite && pl_diff_establishes(diff, PL_PROP_TILED) && rewrite->ops[PL_BEFORE].count == 1 && rewrite->ops[PL_AFTER].count > 1)
+        return pl_intern_format("%s tiled", rewrite->ops[PL_BEFORE].at[0]->op->name);
+    return group->gist;
+}
 
 static const char *summarise(const pl_diff *diff)
 {
     bool real = pl_match_differs(diff->match);
-    pl_text text = {0};
-    size_t left_out = 0;
+    pl_tally gists = {0};
     for (size_t i = 0; i < diff->groups.count; i++) {
         const pl_diff_group *group = &diff->groups.at[i];
-        if (real && text.length && group->kind >= PL_GROUP_REWIRING)
+        if (real && gists.rows.count && group->kind >= PL_GROUP_REWIRING)
             continue;
-        const char *title = group->rule ? group->rule : group->title;
-        const char *entry =
-            pl_intern_format("%s x %s", pl_count_text((int64_t)group->items.count), title);
-        if (left_out || (text.length && text.length + strlen(entry) > SUMMARY_WIDTH))
-            left_out++;
-        else
-            pl_text_printf(&text, "%s%s",
-                           text.length ? "; "
-                           : real      ? ""
-                                       : "annotations only: ",
-                           pl_shortened(entry, SUMMARY_WIDTH));
+        const char *gist = gist_of(diff, group);
+        for (size_t k = 0; k < group->items.count; k++)
+            pl_tally_add(&gists, gist);
     }
-    if (left_out)
-        pl_text_printf(&text, "; %zu more", left_out);
-    if (real && !text.length)
+    pl_text text = {0};
+    pl_text_add(&text, real || !gists.rows.count ? "" : "annotations: ");
+    for (size_t i = 0; i < gists.rows.count; i++) {
+        const char *entry = pl_intern_format("%s x %s", pl_count_text(gists.rows.at[i].count), gists.rows.at[i].name);
+        if (i > 0 && text.length + strlen(entry) > SUMMARY_WIDTH) {
+            pl_text_printf(&text, "; %zu more", gists.rows.count - i);
+            break;
+        }
+        pl_text_printf(&text, "%s%s", i ? "; " : "", pl_shortened(entry, SUMMARY_WIDTH));
+    }
+    if (real && !gists.rows.count)
         pl_text_add(&text, "inputs or outputs changed");
+    pl_tally_finish(&gists, false, 0);
     return pl_text_intern(&text);
 }
 

@@ -40,6 +40,11 @@ static const char *memory_fill(pl_memory memory)
     return fills[memory] ? fills[memory] : "#eef0c8";
 }
 
+const char *pl_memory_words(pl_memory memory)
+{
+    return memory == PL_MEM_UNKNOWN ? "" : memory == PL_MEM_DDR ? "DDR" : pl_memory_name(memory);
+}
+
 pl_look pl_look_of(const pl_match_op *entry)
 {
     if (!entry->twin)
@@ -190,7 +195,7 @@ Agraph_t *pl_canvas_cluster(pl_canvas *canvas, Agraph_t *parent, const char *hea
     pl_canvas_set(cluster, "style", "rounded,filled");
     pl_canvas_set(cluster, "color", "#afb8c1");
     pl_canvas_set(cluster, "fillcolor", parent == canvas->graph ? "#fbfcfd" : "#f1f5fb");
-    pl_canvas_set(cluster, "labeljust", "c");
+    
     pl_canvas_text(cluster, "tooltip", &heading, 1);
     return cluster;
 }
@@ -257,30 +262,35 @@ Agnode_t *pl_canvas_caption(pl_canvas *canvas, pl_look look, pl_place place, con
     return node;
 }
 
+/* A table's cells share its spare width, so the legend is given no more than it needs. */
 static void add_legend(const pl_canvas *canvas, pl_text *markup)
 {
+    enum { LOOK_CELL = 90, MEMORY_CELL = 36, LETTER = 5, LEAD_CELL = 64 };
     pl_text cells = {0};
+    size_t width = LEAD_CELL;
     for (pl_look look = 0; look < PL_LOOK_COUNT; look++) {
         const style *s = &styles[look];
-        if (canvas->looks_used[look] && s->meaning)
-            pl_text_printf(&cells, "<td border='%d' color='%s' bgcolor='%s'%s> %s%s </td>",
-                           look == PL_LOOK_ADDED || look == PL_LOOK_FAULT ? 2 : 1, s->ink, s->fill,
-                           look == PL_LOOK_REMOVED ? " style='dashed'" : "", s->mark, s->meaning);
+        if (!canvas->looks_used[look] || !s->meaning)
+            continue;
+        pl_text_printf(&cells, "<td border='%d' color='%s' bgcolor='%s'%s>%s%s</td>",
+                       look == PL_LOOK_ADDED || look == PL_LOOK_FAULT ? 2 : 1, s->ink, s->fill,
+                       look == PL_LOOK_REMOVED ? " style='dashed'" : "", s->mark, s->meaning);
+        width += LOOK_CELL;
     }
-    const char *lead = "<td>held in:</td>";
+    const char *lead = "<td>memory:</td>";
     for (pl_memory memory = 0; memory < PL_MEM_UNKNOWN; memory++) {
         if (!canvas->memories_used[memory])
             continue;
-        pl_text_printf(&cells, "%s<td bgcolor='%s'> %s </td>", lead, memory_fill(memory),
-                       pl_memory_name(memory));
+        pl_text_printf(&cells, "%s<td bgcolor='%s'>%s</td>", lead, memory_fill(memory), pl_memory_words(memory));
+        width += MEMORY_CELL + LETTER * strlen(pl_memory_words(memory)) + (*lead ? LEAD_CELL : 0);
         lead = "";
     }
     if (cells.length)
-        pl_text_printf(
-            markup,
-            "<tr><td align='left'><table border='0' cellspacing='4' cellpadding='2' "
-            "align='left' fixedsize='false'><tr><td>Legend:</td>%s</tr></table></td></tr>",
-            cells.chars);
+        pl_text_printf(markup,
+                       "<tr><td align='left'><table border='0' cellspacing='4' cellpadding='2' "
+                       "align='left' fixedsize='true' width='%zu' height='30'>"
+                       "<tr><td align='left'>Legend:</td>%s</tr></table></td></tr>",
+                       width, cells.chars);
     pl_text_release(&cells);
 }
 
@@ -307,8 +317,8 @@ pl_status pl_canvas_render(pl_canvas *canvas, const pl_picture_request *request,
     if (!context)
         context = gvContext();
     agseterr(AGMAX);
-    if (canvas->has_mixed_shapes)
-        pl_canvas_note(canvas, "* The tiles on this edge differ in shape; the first is given.");
+    if (canvas->has_folds)
+        pl_canvas_note(canvas, "N \u00d7 OP stands for N like ops.%s", canvas->has_mixed_shapes ? " On an edge marked *, some tiles are smaller." : "");
     if (canvas->edges_left_out)
         pl_canvas_note(canvas, "Left out: %s.", pl_counted(canvas->edges_left_out, "edge"));
     add_heading(canvas, request->title);

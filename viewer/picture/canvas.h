@@ -26,7 +26,7 @@ typedef struct pl_canvas {
     bool pinned; /* the view places every node itself */
     int node_count, cluster_count;
     int64_t edges_left_out;
-    bool has_mixed_shapes; /* some edge is marked with a star */
+    bool has_folds, has_mixed_shapes; /* the notes must explain counts, and stars on edges */
     pl_names notes;        /* interned lines under the title */
     bool looks_used[PL_LOOK_COUNT], memories_used[PL_MEM_UNKNOWN + 1];
 } pl_canvas;
@@ -64,5 +64,8 @@ void pl_canvas_text(void *object, const char *key, const char *const *lines, siz
 pl_look pl_look_of(const pl_match_op *entry);
 /* "+ ", "- ", "~ " or "". */
 const char *pl_look_mark(pl_look look);
+
+/* "UB", "DDR"; empty if it is unknown. */
+const char *pl_memory_words(pl_memory memory);
 
 #endif

@@ -27,6 +27,8 @@ uint64_t pl_tile_key(const pl_match_op *entry)
     const pl_tensor *from = op->inputs[0];
     const pl_use *writer = from->producers.first;
     key = pl_hash_mix(key, writer ? own_key(writer->op) : PL_KEY(from->raw->symbol));
+    if (writer && !entry->twin && pl_match_beside(entry, writer->op)->twin)
+        key = pl_hash_mix(key, PL_KEY(from->raw->shape));
     const pl_use *reader = op->outputs[0]->consumers.first;
     return reader && pl_op_in_family(op, PL_FAMILY_READ) ? pl_hash_mix(key, (uint64_t)reader->index)
                                                          : key;

@@ -14,14 +14,17 @@ enum {
     ALL_PANELS_NODES = 130,
     MOST_PANELS = 12,
     MOST_ODD_PANELS = 2, /* for each group */
-    HEADING_WIDTH = 72,
+    HEADING_WIDTH = 60,
 };
 
-/* Parts that no edge joins are set out in rows, in the order of their sortv. */
+/* Parts that no edge joins are set out in rows. */
 static void arrange_in_rows(const pl_canvas *canvas, int columns)
 {
     pl_canvas_set(canvas->graph, "packmode", pl_intern_format("array_ut%d", columns));
     pl_canvas_set(canvas->graph, "pack", "14");
+    /* When it packs, dot does not add the ranks that edge labels need. */
+    pl_canvas_set(canvas->graph, "ranksep", "0.12");
+    agattr(canvas->graph, AGEDGE, (char *)"minlen", (char *)"2");
 }
 
 static void note_left_out(pl_canvas *canvas, size_t ops)
@@ -128,11 +131,10 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
     size_t count = group->items.count;
     const char *heading = item->oddity
                               ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
-                              : pl_intern_format("%s \u00d7 %s", pl_count_text((int64_t)count),
-                                                 group->rule ? group->rule : group->title);
+                              : pl_intern_format("%s (%s)", pl_shortened(group->rule ? group->rule : group->title, HEADING_WIDTH), count == 1 ? "once" : pl_counted((int64_t)count, "time"));
     const char *detail = item->oddity ? item->oddity : group->rule ? group->title : NULL;
-    Agraph_t *panel = pl_canvas_cluster(canvas, canvas->graph, pl_shortened(heading, HEADING_WIDTH),
-                                        detail ? pl_shortened(detail, HEADING_WIDTH) : NULL);
+    Agraph_t *panel = pl_canvas_cluster(canvas, canvas->graph, heading,
+                                        detail ? pl_shortened(detail, HEADING_WIDTH + 20) : NULL);
     size_t left_out = pl_scene_draw(&scene, canvas, panel);
     PL_VEC_FREE(&scene.ops);
     return left_out;
@@ -157,13 +159,13 @@ static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
             panels++;
         }
     }
-    pl_canvas_note(canvas, "Each frame shows one example of a kind of change, and how often it was "
-                           "made. The rest of the graph is left out.");
+    pl_canvas_note(canvas, "Each frame is one example of a kind of change. The rest of the graph is left out.");
     if (groups_left_out)
         pl_canvas_note(canvas, "Left out too: %s of change, which the text diff lists.",
                        pl_counted((int64_t)groups_left_out, "rarer kind"));
     note_left_out(canvas, ops_left_out);
-    arrange_in_rows(canvas, panels == 4 ? 2 : 3);
+    if (panels > 1)
+ arrange_in_rows(canvas, panels == 4 ? 2 : 3);
 }
 
 /* Whether the point of the change is how ops are gathered into subgraphs or leaves. */
@@ -175,10 +177,10 @@ static bool regroups(const pl_diff *diff)
     int64_t moved = 0;
     for (size_t i = 0; i < diff->groups.count; i++) {
         const pl_diff_group *group = &diff->groups.at[i];
-        if (group->kind == PL_GROUP_CHANGE && pl_ends_with(group->title, ": subgraph"))
+        if (group->kind == PL_GROUP_CHANGE && !strcmp(group->gist, "subgraph"))
             moved += (int64_t)group->items.count;
     }
-    return moved * 2 > match->counts.added + match->counts.removed + match->counts.changed;
+    return moved * 2 > match->counts.added + match->counts.changed;
 }
 
 static size_t count_subgraphs(const pl_match *match, pl_side side)

@@ -121,6 +121,15 @@ static void draw_columns(chart *c)
     }
 }
 
+/* Allocations and syncs are not steps here. */
+static int step_number(const pl_match_op *entry)
+{
+    int number = 0;
+    for (const pl_match_op *at = entry->part->ops; at <= entry; at++)
+        number += !pl_op_in_family(at->op, PL_FAMILY_MARKER);
+    return number;
+}
+
 static void draw_rows(const chart *c)
 {
     const pl_timeline *timeline = c->timeline;
@@ -132,11 +141,10 @@ static void draw_rows(const chart *c)
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
                                                            : PL_LOOK_PLAIN;
-        const char *was = entry->moved ? pl_intern_format("  (moved from %td)",
-                                                          entry->twin - entry->twin->part->ops + 1)
+        const char *was = entry->moved ? pl_intern_format("  (was step %d)", step_number(entry->twin))
                                        : "";
         const char *text = pl_intern_format(
-            "%s%td  %s !%lld%s%s", pl_look_mark(look), entry - entry->part->ops + 1,
+            "%d  %s%s !%lld%s%s", step_number(entry), pl_look_mark(look),
             pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
             entry == timeline->focus ? "  \u25c0" : "");
         pl_place place = {0, (double)i * ROW, CAPTION_WIDTH - GAP, ROW - 1};
@@ -184,7 +192,7 @@ static void draw_overlaps(const chart *c)
                 PL_MIN(a->place.x + a->place.width, b->place.x + b->place.width) - shared.x;
             shared.height =
                 PL_MIN(a->place.y + a->place.height, b->place.y + b->place.height) - shared.y;
-            pl_canvas_box(c->canvas, PL_LOOK_FAULT, shared, "!! overlap");
+            pl_canvas_box(c->canvas, PL_LOOK_FAULT, shared, shared.width > 10 * LETTER_WIDTH ? "!! overlap" : "!!");
             drawn++;
         }
     }

@@ -135,7 +135,7 @@ static void join(pl_canvas *canvas, const slot *from, const slot *to, pl_look lo
     pl_canvas_set(edge, "tailport", from->lane < to->lane ? "e" : "w");
     pl_canvas_set(edge, "headport", from->lane > to->lane ? "e" : "w");
     if (look == PL_LOOK_FAULT)
-        pl_canvas_set(edge, "label", "race");
+        pl_canvas_set(edge, "xlabel", "race");
 }
 
 void pl_draw_pipes(pl_canvas *canvas, const pl_timeline *timeline)

@@ -1,6 +1,7 @@
 #include "picture/scene.h"
 
 #include "diff/diff.h"
+#include "ir/query.h"
 #include "picture/folding.h"
 #include "picture/words.h"
 #include "text/lines.h"
@@ -114,6 +115,11 @@ static void add_neighbours(stage *s, const pl_match_op *entry, int most)
     }
 }
 
+static int64_t element_count(const pl_tensor *tensor)
+{
+    return tensor->shape ? pl_ints_product(tensor->shape) : 0;
+}
+
 static void add_arrow(stage *s, const figure *from, const figure *to, const pl_tensor *tensor,
                       pl_side side)
 {
@@ -131,8 +137,10 @@ static void add_arrow(stage *s, const figure *from, const figure *to, const pl_t
         found->tensor = tensor;
         found->varies = false;
     }
-    if (tensor && found->tensor && (side == PL_AFTER || !found->on_side[PL_AFTER]))
-        found->varies |= tensor->shape != found->tensor->shape;
+    if (tensor && found->tensor && (side == PL_AFTER || !found->on_side[PL_AFTER]) && tensor->shape != found->tensor->shape) {
+        found->varies = true;
+        found->tensor = element_count(tensor) > element_count(found->tensor) ? tensor : found->tensor;
+    }
     found->on_side[side] = true;
 }
 
@@ -257,9 +265,14 @@ static void draw_op(const stage *s, figure *self, Agraph_t *parent)
     const pl_match_op *entry = self->op;
     pl_look look = self->is_neighbour ? PL_LOOK_NEIGHBOUR : pl_look_of(entry);
     self->node = pl_canvas_node(s->canvas, parent, look);
+    s->canvas->has_folds |= self->count > 1;
     pl_names details = {0};
     pl_op_details(match, entry, &details);
-    if (self->is_neighbour || (s->scene->brief && entry->twin))
+    const pl_op *first = s->scene->ops.at[0]->op;
+    /* Tiles repeat the origin of the op that they replace. */
+    if (self->count > 1 && !entry->twin && first != entry->op && pl_op_origin(first) == pl_op_origin(entry->op))
+        details.count = 0;
+    else if (self->is_neighbour || (s->scene->brief && entry->twin))
         details.count = entry->op->source.node || entry->op->source.file;
     pl_canvas_label(
         self->node,

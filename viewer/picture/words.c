@@ -1,8 +1,9 @@
 #include "picture/words.h"
 
 #include "diff/diff.h"
-#include "graph/snapshot.h"
+#include "diff/print.h"
 #include "ir/query.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
 #include "text/lines.h"
 
@@ -10,9 +11,7 @@ enum { DETAIL_WIDTH = 40, TOOLTIP_WIDTH = 240, MOST_DETAILS = 3, MOST_TOOLTIP_LI
 
 const char *pl_tensor_words(const pl_tensor *tensor)
 {
-    const char *memory = tensor->memory == PL_MEM_UNKNOWN ? ""
-                         : tensor->memory == PL_MEM_DDR   ? "DDR"
-                                                          : pl_memory_name(tensor->memory);
+    const char *memory = pl_memory_words(tensor->memory);
     return pl_intern_format("%s %s%s%s", pl_dtype_name(tensor->raw->dtype),
                             tensor->shape ? pl_ints_text(tensor->shape) : "[?]", *memory ? " " : "",
                             memory);
@@ -52,7 +51,7 @@ static const char *attribute_words(const pl_attrs *attrs)
         const pl_attr *attr = &attrs->at[i];
         bool whole = attr->kind == PL_ATTR_BOOL || attr->kind == PL_ATTR_INT;
         if (pl_attr_is_annotation(attr->key) || attr->kind == PL_ATTR_OPAQUE ||
-            (whole && !attr->integer))
+            (whole && !attr->integer) || (attr->kind == PL_ATTR_SCALAR && !attr->integer && strcmp(attr->key, PL_KEY_SCALAR) != 0))
             continue;
         size_t prefix = pl_starts_with(attr->key, "op_attr_") ? strlen("op_attr_") : 0;
         pl_text_printf(&text, "%s%s", text.length ? ", " : "", attr->key + prefix);
@@ -85,7 +84,7 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
     if (origin)
         PL_PUSH(lines, origin);
     const char *attributes =
-        entry->changes & PL_CHANGE_REAL ? NULL : attribute_words(entry->op->attrs);
+        entry->changes & PL_CHANGE_REAL || entry->op->move.kind != PL_MOVE_NONE ? NULL : attribute_words(entry->op->attrs);
     if (attributes)
         PL_PUSH(lines, attributes);
     add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 16, lines);
@@ -93,16 +92,12 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
 
 void pl_op_tooltip(Agnode_t *node, const pl_match *match, const pl_match_op *entry)
 {
-    pl_text text = {0};
-    pl_text_printf(&text, "!%s  ", pl_match_op_label(match, entry));
-    pl_op_print(&text, entry->op);
     pl_names lines = {0};
-    PL_PUSH(&lines, pl_shortened(text.chars, TOOLTIP_WIDTH));
+    PL_PUSH(&lines, pl_intern_format("!%s %s", pl_match_op_label(match, entry), pl_shortened(pl_op_line(entry->op), TOOLTIP_WIDTH)));
     if (pl_op_origin(entry->op))
         PL_PUSH(&lines, pl_shortened(pl_op_origin(entry->op), TOOLTIP_WIDTH));
     add_changes(match, entry, PL_CHANGE_REAL | PL_CHANGE_ANNOTATION, MOST_TOOLTIP_LINES,
                 TOOLTIP_WIDTH, &lines);
     pl_canvas_text(node, "tooltip", lines.at, lines.count);
     PL_VEC_FREE(&lines);
-    pl_text_release(&text);
 }
