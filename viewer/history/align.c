@@ -2,28 +2,54 @@
 
 #include <ctype.h>
 
-static const char *without_number(const char *name)
+typedef uint64_t function_key(const pl_history *history, const pl_series *series);
+
+static uint64_t by_name(const pl_history *history, const pl_series *series)
 {
-    size_t length = strlen(name);
-    while (length > 0 && isdigit((unsigned char)name[length - 1]))
+    (void)history;
+    return PL_KEY(series->function);
+}
+
+static uint64_t by_name_without_number(const pl_history *history, const pl_series *series)
+{
+    (void)history;
+    size_t length = strlen(series->function);
+    while (length > 0 && isdigit((unsigned char)series->function[length - 1]))
         length--;
-    return pl_intern_span(name, length);
+    return pl_hash_bytes(series->function, length);
+}
+
+static uint64_t by_first_opcodes(const pl_history *history, const pl_series *series)
+{
+    const pl_moment *first = &series->steps.at[0].at[PL_BEFORE];
+    pl_graph *graph;
+    if (!first->path || pl_history_load(history, first, &graph, NULL) != PL_OK)
+        return PL_KEY(series);
+    uint64_t key = 0;
+    PL_EACH_OP (op, pl_graph_entry(graph))
+        key += pl_interned_hash(op->name);
+    pl_graph_free(graph);
+    return key;
 }
 
 /* `pairs` starts with one entry for each function of the first run. */
-static void pair_by_name(pl_series_pairs *pairs, const pl_history *other, bool *taken, bool exactly)
+static void pair_by(function_key *key, const pl_history *const history[2], pl_series_pairs *pairs, bool *taken)
 {
+    size_t count = history[1]->series.count;
+    uint64_t *keys = PL_NEW(uint64_t, count);
+    for (size_t k = 0; k < count; k++)
+        keys[k] = taken[k] ? 0 : key(history[1], &history[1]->series.at[k]);
     for (size_t i = 0; i < pairs->count; i++) {
-        const char *name = pairs->at[i].series[0]->function;
-        for (size_t k = 0; k < other->series.count && !pairs->at[i].series[1]; k++) {
-            const char *candidate = other->series.at[k].function;
-            if (taken[k] ||
-                (exactly ? name != candidate : without_number(name) != without_number(candidate)))
-                continue;
-            pairs->at[i].series[1] = &other->series.at[k];
-            taken[k] = true;
+        const pl_series **series = pairs->at[i].series;
+        uint64_t wanted = series[1] ? 0 : key(history[0], series[0]);
+        for (size_t k = 0; k < count && !series[1]; k++) {
+            if (!taken[k] && keys[k] == wanted) {
+                series[1] = &history[1]->series.at[k];
+                taken[k] = true;
+            }
         }
     }
+    free(keys);
 }
 
 pl_status pl_align_functions(const pl_history *const history[2], const char *function,
@@ -39,8 +65,9 @@ pl_status pl_align_functions(const pl_history *const history[2], const char *fun
     for (size_t i = 0; i < history[0]->series.count; i++)
         PL_PUSH(pairs, (pl_series_pair){{&history[0]->series.at[i]}});
     bool *taken = PL_NEW(bool, history[1]->series.count);
-    pair_by_name(pairs, history[1], taken, true);
-    pair_by_name(pairs, history[1], taken, false);
+    pair_by(by_name, history, pairs, taken);
+    pair_by(by_name_without_number, history, pairs, taken);
+    pair_by(by_first_opcodes, history, pairs, taken);
     bool same_count = history[0]->series.count == history[1]->series.count;
     for (size_t i = 0, k = 0; k < history[1]->series.count; k++) {
         while (i < pairs->count && pairs->at[i].series[1])

@@ -58,6 +58,12 @@ static int kinship(const pl_op *a, const pl_op *b)
            same_result;
 }
 
+/* Of equal tiles, the first that was made. */
+static bool is_closer(const pl_op *op, const pl_op *a, const pl_op *b)
+{
+    return kinship(op, a) != kinship(op, b) ? kinship(op, a) > kinship(op, b) : a->magic < b->magic;
+}
+
 static const pl_match_op *closest_relative(const pl_match *match, const pl_match_op *entry)
 {
     if (entry->twin)
@@ -66,7 +72,7 @@ static const pl_match_op *closest_relative(const pl_match *match, const pl_match
     pl_match_relatives(match, entry, &relatives);
     const pl_match_op *best = NULL;
     for (size_t i = 0; i < relatives.count; i++)
-        if (!best || kinship(entry->op, relatives.at[i]->op) > kinship(entry->op, best->op))
+        if (!best || is_closer(entry->op, relatives.at[i]->op, best->op))
             best = relatives.at[i];
     PL_VEC_FREE(&relatives);
     return best;

@@ -126,9 +126,12 @@ void pl_canvas_label(void *object, const char *heading, const pl_names *details)
 {
     pl_text markup = {0};
     pl_text_add(&markup, "<table border='0' cellspacing='0' cellpadding='1'>");
-    add_element(&markup, "<tr><td><b>", heading, "</b></td></tr>");
+    const char *cell = agobjkind(object) == AGRAPH ? "<tr><td align='left'>" : "<tr><td>";
+    pl_text_add(&markup, cell);
+    add_element(&markup, "<b>", heading, "</b></td></tr>");
     for (size_t i = 0; i < details->count; i++)
-        add_element(&markup, "<tr><td><font point-size='9'>", details->at[i], "</font></td></tr>");
+        { pl_text_add(&markup, cell);
+ add_element(&markup, "<font point-size='9'>", details->at[i], "</font></td></tr>"); }
     pl_text_add(&markup, "</table>");
     set_markup(object, &markup);
 }

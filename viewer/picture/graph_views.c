@@ -124,7 +124,7 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
     pl_scene scene = {.match = match,
                       .accent = item->oddity ? item->op : NULL,
                       .fold_above = PANEL_UNFOLDED,
-                      .most_nodes = PANEL_NODES,
+                      .most_nodes = PANEL_NODES, .with_sides = true,
                       .with_neighbours = true,
                       .is_excerpt = true};
     add_item(&scene, item);

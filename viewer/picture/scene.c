@@ -287,9 +287,22 @@ static void draw_op(const stage *s, figure *self, Agraph_t *parent)
         pl_canvas_set(self->node, "peripheries", "2");
 }
 
+static void draw_sides(const stage *s, Agraph_t *parent, Agraph_t *sides[2])
+{
+    bool present[2] = {false, false};
+    for (size_t i = 0; i < s->cast.count; i++)
+        if (s->cast.at[i]->op && !s->cast.at[i]->op->twin)
+            present[s->cast.at[i]->op->part->side] = true;
+    for (pl_side side = PL_BEFORE; present[PL_BEFORE] && present[PL_AFTER] && side <= PL_AFTER; side++)
+        sides[side] = pl_canvas_cluster(s->canvas, parent, side == PL_BEFORE ? "before" : "after", NULL);
+}
+
 static void draw_figures(const stage *s, Agraph_t *parent)
 {
     pl_map clusters = {0};
+ Agraph_t *sides[2] = {parent, parent};
+ if (s->scene->with_sides)
+ draw_sides(s, parent, sides);
     for (size_t i = 0; i < s->cast.count; i++) {
         figure *self = s->cast.at[i];
         Agraph_t *home = self->region ? pl_map_get(&clusters, PL_KEY(self->region)) : parent;
@@ -301,7 +314,9 @@ static void draw_figures(const stage *s, Agraph_t *parent)
                 s->scene->is_excerpt ? NULL : pl_region_detail(&shown, s->scene->match));
             pl_map_put(&clusters, PL_KEY(self->region), home);
         }
-        (self->op ? draw_op : draw_tensor)(s, self, home);
+        if (self->op && !self->op->twin && !self->is_neighbour && !self->region)
+ home = sides[self->op->part->side];
+ (self->op ? draw_op : draw_tensor)(s, self, home);
     }
     pl_map_release(&clusters);
 }

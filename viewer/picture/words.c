@@ -7,7 +7,7 @@
 #include "ops/ops.h"
 #include "text/lines.h"
 
-enum { DETAIL_WIDTH = 40, TOOLTIP_WIDTH = 240, MOST_DETAILS = 3, MOST_TOOLTIP_LINES = 12 };
+enum { DETAIL_WIDTH = 34, TOOLTIP_WIDTH = 240, MOST_DETAILS = 3, MOST_TOOLTIP_LINES = 12 };
 
 const char *pl_tensor_words(const pl_tensor *tensor)
 {
@@ -87,7 +87,7 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
         entry->changes & PL_CHANGE_REAL || entry->op->move.kind != PL_MOVE_NONE ? NULL : attribute_words(entry->op->attrs);
     if (attributes)
         PL_PUSH(lines, attributes);
-    add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 16, lines);
+    add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 22, lines);
 }
 
 void pl_op_tooltip(Agnode_t *node, const pl_match *match, const pl_match_op *entry)
