@@ -3,6 +3,7 @@
 #include "base/process.h"
 #include "codegen/element_types.h"
 #include "codegen/emit.h"
+#include "dfx/compile.h"
 #include "exec/expression.h"
 #include "ir/layout.h"
 
@@ -155,10 +156,9 @@ static pl_status build_and_run(const native_run *self, const pl_function *root, 
     return status;
 }
 
-pl_status pl_execute_natively(const pl_graph *graph, const pl_environment *environment, pl_run *run,
-                              pl_error *err)
+static pl_status run_scheduled(const pl_graph *graph, const pl_environment *environment,
+                               pl_run *run, pl_error *err)
 {
-    *run = (pl_run){0};
     native_run self = {environment, .err = err};
     pl_status status = pl_kernel_source_make(graph, &self.source, err);
     if (status == PL_OK)
@@ -171,5 +171,36 @@ pl_status pl_execute_natively(const pl_graph *graph, const pl_environment *envir
     if (status != PL_OK)
         pl_run_release(run);
     pl_kernel_source_release(&self.source);
+    return status;
+}
+
+static pl_status finish_pipeline(pl_graph *graph, pl_error *err)
+{
+    pl_compile_options options = pl_compile_defaults();
+    pl_compile_result result = {0};
+    pl_plan_add_pipeline(&options.plan);
+    pl_status status = pl_plan_resume(&options.plan, graph->properties, 0, err);
+    if (status == PL_OK)
+        status = pl_compile(graph, &options, &result, err);
+    const pl_finding_list *why =
+        status == PL_FAULT ? &result.findings.faults : &result.findings.undecided;
+    if (status != PL_OK && status != PL_BAD_INPUT && why->count)
+        pl_error_set(err, "compiling it: %s", why->at[0].message);
+    pl_compile_result_release(&result);
+    PL_VEC_FREE(&options.plan);
+    return status;
+}
+
+pl_status pl_execute_natively(const pl_graph *graph, const pl_environment *environment, pl_run *run,
+                              pl_error *err)
+{
+    *run = (pl_run){0};
+    if (pl_graph_has(graph, PL_PROP_SCHEDULED))
+        return run_scheduled(graph, environment, run, err);
+    pl_graph *compiled = pl_graph_clone(graph);
+    pl_status status = finish_pipeline(compiled, err);
+    if (status == PL_OK)
+        status = run_scheduled(compiled, environment, run, err);
+    pl_graph_free(compiled);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "analysis/program.h"
 #include "cli/inputs.h"
 #include "cli/verdict.h"
+#include "codegen/native.h"
 #include "graph/operand.h"
 #include "tensor/data.h"
 
@@ -85,6 +86,8 @@ static pl_status read_data(job *self, pl_error *err)
 static pl_status execute(job *self, pl_error *err)
 {
     const pl_operand *operand = &self->operand;
+    if (!self->graph && self->runner.executor)
+        return pl_fail(err, PL_BAD_INPUT, "--native runs one function: pick it with --function");
     if (!self->graph)
         return pl_program_run(self->program, &(pl_stage){operand->pass, operand->side},
                               &self->recipe, self->runner.options.mode, &self->outcome, err);
@@ -154,7 +157,9 @@ static void print_text(const job *self, pl_status verdict)
     for (size_t k = 0; k < outcome->outputs.count; k++)
         print_output(self, &outcome->outputs.at[k]);
     pl_verdict_print(&outcome->findings, NULL);
-    const char *mode = self->runner.options.mode == PL_IDEAL ? "ideal" : "device";
+    const char *mode = self->runner.executor                   ? "native"
+                       : self->runner.options.mode == PL_IDEAL ? "ideal"
+                                                               : "device";
     pl_print("%s: ", pl_verdict_name(verdict));
     if (self->compared > 0)
         pl_print("%zu of %zu outputs compared in %s mode, at a tolerance of %g%s\n", self->compared,
@@ -223,6 +228,10 @@ static pl_status parse_flags(job *self, pl_error *err)
     self->inputs.given = (pl_environment){0};
     self->recipe = (pl_recipe){self->inputs.seed, .given = &self->dataset.given};
     self->runner.options.mode = pl_flag_given(self->arguments, "--ideal") ? PL_IDEAL : PL_DEVICE;
+    self->runner.executor = pl_flag_given(self->arguments, "--native") ? pl_execute_natively : NULL;
+    if (self->runner.executor && self->runner.options.mode == PL_IDEAL)
+        return pl_fail(err, PL_BAD_INPUT,
+                       "--native computes as the device does, so not with --ideal");
     const char *folder = pl_flag_value(self->arguments, "-o");
     struct stat output, data;
     if (folder && self->inputs.folder && stat(folder, &output) == 0 &&
@@ -253,6 +262,7 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
 
 static const pl_flag flags[] = {
     {"--ideal", NULL, "compute in doubles instead of rounding as the device does"},
+    {"--native", NULL, "generate C, build it with cc, and run that instead of the interpreter"},
     {"--tolerance", "X", "the gap allowed, as a share of an output's largest magnitude"},
     {"-o", "DIR", "write each output there as NAME.npy"},
     PL_FLAG_FUNCTION,
