@@ -138,9 +138,32 @@ static pl_op *find_cycle(sorter *s, const pl_function *function)
     return at;
 }
 
+/* Most lists are in order already, which one walk shows. Appends the ops only if this one is. */
+static bool take_list_order(const pl_function *function, pl_op_list *order)
+{
+    const size_t first = order->count;
+    bool *was_read = PL_NEW(bool, function->tensors.count);
+    bool in_order = true;
+    for (pl_op *op = function->first_op; op && in_order; op = op->next) {
+        in_order = !op->awaited_tokens || !*op->awaited_tokens;
+        for (int i = 0; i < op->input_count; i++)
+            was_read[op->inputs[i]->slot] = true;
+        for (int i = 0; i < op->output_count; i++)
+            in_order = in_order && !was_read[op->outputs[i]->slot];
+        PL_PUSH(order, op);
+    }
+    free(was_read);
+    order->count = in_order ? order->count : first;
+    return in_order;
+}
+
 pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_op **on_cycle,
                             pl_error *err)
 {
+    if (on_cycle)
+        *on_cycle = NULL;
+    if (take_list_order(function, order))
+        return PL_OK;
     sorter s = {
         .position = PL_NEW(int, function->ops.count),
         .op_pending = PL_NEW(int, function->ops.count),

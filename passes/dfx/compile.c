@@ -14,6 +14,7 @@ typedef struct compile {
     pl_dumper *dumper;     /* NULL without a folder */
     pl_verifier *verifier; /* NULL unless verifying */
     pl_timeline timeline;
+    pl_checksums part_checksums;
     uint64_t checksum;
     bool input_judged;
     pl_map reported; /* warnings by message, as a later pass finds the same ones again */
@@ -182,11 +183,6 @@ static pl_status explain_giving_up(compile *c, const turn *t, pl_status status, 
     return status;
 }
 
-static uint64_t checksum_of(const pl_graph *graph)
-{
-    return pl_hash_mix(pl_graph_checksum(graph), graph->properties);
-}
-
 static pl_status run_pass(compile *c, turn *t)
 {
     double start = pl_clock_seconds();
@@ -197,7 +193,7 @@ static pl_status run_pass(compile *c, turn *t)
     if (status == PL_OK)
         c->graph->properties |= t->planned->pass->establishes;
 
-    uint64_t checksum = checksum_of(c->graph);
+    uint64_t checksum = pl_checksums_take(&c->part_checksums, c->graph);
     t->record->changed = checksum != c->checksum;
     c->checksum = checksum;
     if (c->dumper && t->record->changed)
@@ -353,10 +349,10 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
                  options,
                  result,
                  err,
-                 .timeline.origin = pl_clock_seconds(),
-                 .checksum = checksum_of(graph)};
+                 .timeline.origin = pl_clock_seconds()};
+    c.checksum = pl_checksums_take(&c.part_checksums, graph);
     if (options->dump)
-        c.dumper = pl_dumper_new(options->dump, result->record.function, graph);
+        c.dumper = pl_dumper_new(options->dump, result->record.function, graph, &c.part_checksums);
     pl_verifier_options verifier_options = options->verifier;
     verifier_options.skipped_rules |= PL_RULES_CHEAP;
     if (options->verify)
@@ -371,6 +367,7 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
     pl_dumper_free(c.dumper);
     pl_verifier_free(c.verifier);
     PL_VEC_FREE(&c.timeline.spans);
+    PL_VEC_FREE(&c.part_checksums);
     pl_map_release(&c.reported);
     return status == PL_BAD_INPUT ? status : pl_findings_verdict(&result->findings);
 }

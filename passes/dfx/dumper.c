@@ -23,8 +23,9 @@ typedef PL_VEC(file_job) job_list;
 struct pl_dumper {
     const char *folder, *function;
     const pl_graph *graph;
+    const pl_checksums *checksums;
     pl_constant_store *constants;
-    PL_VEC(uint64_t) checksums; /* of the graph's parts; empty when stale */
+    bool constants_stored; /* all that the graph has now */
     /* Once there is a ROOT, the main function is a record of the tile graph that it came from. */
     uint64_t record_checksum; /* 0 until it is needed */
     pl_properties record_properties;
@@ -34,11 +35,31 @@ struct pl_dumper {
     pl_text buffers[2]; /* one a writer, kept because fresh pages cost more than printing */
 };
 
-pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_graph *graph)
+/* Each file states the graph's properties, so they count as part of every function. */
+static uint64_t file_checksum(const pl_function *function, pl_properties properties)
+{
+    return pl_hash_mix(pl_function_checksum(function), properties);
+}
+
+static uint64_t combined(const pl_checksums *checksums)
+{
+    return pl_hash_bytes(checksums->at, checksums->count * sizeof *checksums->at);
+}
+
+uint64_t pl_checksums_take(pl_checksums *checksums, const pl_graph *graph)
+{
+    checksums->count = 0;
+    for (size_t part = 0; part < pl_graph_part_count(graph); part++)
+        PL_PUSH(checksums, file_checksum(pl_graph_part(graph, part), graph->properties));
+    return combined(checksums);
+}
+
+pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_graph *graph,
+                         const pl_checksums *checksums)
 {
     pl_dumper *dumper = PL_NEW(pl_dumper, 1);
-    *dumper = (pl_dumper){pl_intern(folder), function, graph, pl_constant_store_new(folder)};
-    dumper->record_properties = graph->properties;
+    *dumper = (pl_dumper){pl_intern(folder), function, graph, checksums,
+                          pl_constant_store_new(folder), .record_properties = graph->properties};
     return dumper;
 }
 
@@ -47,7 +68,6 @@ void pl_dumper_free(pl_dumper *dumper)
     if (!dumper)
         return;
     pl_constant_store_free(dumper->constants);
-    PL_VEC_FREE(&dumper->checksums);
     pl_map_release(&dumper->path_by_contents);
     PL_VEC_FREE(&dumper->of_pass);
     for (size_t i = 0; i < PL_COUNT_OF(dumper->buffers); i++)
@@ -57,27 +77,16 @@ void pl_dumper_free(pl_dumper *dumper)
 
 void pl_dumper_note_change(pl_dumper *dumper)
 {
-    dumper->checksums.count = 0;
+    dumper->constants_stored = false;
     if (!dumper->graph->root)
         dumper->record_properties = dumper->graph->properties;
-}
-
-/* Each file states the graph's properties, so they count as part of every function. */
-static uint64_t part_checksum(pl_dumper *dumper, size_t part)
-{
-    const pl_graph *graph = dumper->graph;
-    while (dumper->checksums.count <= part) {
-        const pl_function *function = pl_graph_part(graph, dumper->checksums.count);
-        PL_PUSH(&dumper->checksums, pl_hash_mix(pl_function_checksum(function), graph->properties));
-    }
-    return dumper->checksums.at[part];
 }
 
 static file_job part_job(pl_dumper *dumper, size_t part, file_form form, const char *folder,
                          const char *name)
 {
     return (file_job){pl_graph_part(dumper->graph, part), dumper->graph->properties, form,
-                      pl_hash_mix(part_checksum(dumper, part), form),
+                      pl_hash_mix(dumper->checksums->at[part], form),
                       pl_intern_format("%s/%s", folder, name)};
 }
 
@@ -86,7 +95,7 @@ static file_job record_job(pl_dumper *dumper, file_form form, const char *folder
     const pl_function *record = dumper->graph->main;
     if (!dumper->record_checksum)
         dumper->record_checksum =
-            pl_hash_mix(pl_function_checksum(record), dumper->record_properties);
+            file_checksum(record, dumper->record_properties);
     return (file_job){record, dumper->record_properties, form,
                       pl_hash_mix(dumper->record_checksum, form),
                       pl_intern_format("%s/%s", folder, name)};
@@ -206,7 +215,9 @@ pl_status pl_dumper_snapshots(pl_dumper *dumper, const pl_planned_pass *pass, pl
     PL_TRY(enter_pass(dumper, pass, &folder, err));
     /* What is named goes before what names it: constants, then leaves, then the ROOT. */
     const pl_graph *graph = dumper->graph;
-    PL_TRY(pl_constant_store_add(dumper->constants, pl_graph_entry(graph), err));
+    if (!dumper->constants_stored)
+        PL_TRY(pl_constant_store_add(dumper->constants, pl_graph_entry(graph), err));
+    dumper->constants_stored = true;
     size_t first = dumper->of_pass.count;
     for (size_t part = pl_graph_part_count(graph); part-- > 0;) {
         pl_file_name name = file_name(dumper, pass, side);
@@ -228,11 +239,9 @@ pl_status pl_dumper_health(pl_dumper *dumper, const pl_planned_pass *pass, pl_si
     pl_file_name name = file_name(dumper, pass, side);
     const char *snapshot = pl_file_name_text(&name);
     int stem_length = (int)(strrchr(snapshot, '.') - snapshot);
-    file_job report = {.form = FORM_HEALTH, .contents = FORM_HEALTH};
+    file_job report = {.form = FORM_HEALTH, .contents = combined(dumper->checksums)};
     report.path = pl_intern_format("%s/%.*s%s", folder, stem_length, snapshot,
                                    pl_health_suffix(dumper->graph));
-    for (size_t part = 0; part < pl_graph_part_count(dumper->graph); part++)
-        report.contents = pl_hash_mix(report.contents, part_checksum(dumper, part));
     PL_PUSH(&dumper->of_pass, report);
     return do_jobs(dumper, &report, 1, err);
 }

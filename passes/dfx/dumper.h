@@ -12,10 +12,16 @@ typedef struct pl_dumper pl_dumper;
  * removed. One that holds anything else is refused, untouched. */
 pl_status pl_dump_folder_prepare(const char *folder, pl_error *err);
 
-/* `function` is the name in the files' names. The graph is borrowed, and may be edited. */
-pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_graph *graph);
+/* One for each part of a graph, covering all that its file states. */
+typedef PL_VEC(uint64_t) pl_checksums;
+/* Replaces what the list held, and gives one checksum of them all. */
+uint64_t pl_checksums_take(pl_checksums *checksums, const pl_graph *graph);
+
+/* `function` is the name in the files' names. The graph and its checksums are borrowed. */
+pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_graph *graph,
+                         const pl_checksums *checksums);
 void pl_dumper_free(pl_dumper *dumper);
-/* Call it whenever the graph has changed. */
+/* Call it whenever the graph has changed, once the checksums are taken again. */
 void pl_dumper_note_change(pl_dumper *dumper);
 
 /* These two write what the pass's switches ask for. */
