@@ -33,8 +33,8 @@ pl_status pl_choose_function(const char *place, const pl_names *names, const cha
     }
     pl_status status = PL_OK;
     if (!matches.count)
-        status = pl_fail(err, PL_BAD_INPUT, "%s: no function's name contains '%s'; it has %s", place,
-                         part ? part : "", pl_choices_text(names));
+        status = pl_fail(err, PL_BAD_INPUT, "%s: no function's name contains '%s'; it has %s",
+                         place, part ? part : "", pl_choices_text(names));
     else if (matches.count > 1)
         status = pl_fail(err, PL_BAD_INPUT, "%s: pick one of %zu functions with --function: %s",
                          place, matches.count, pl_choices_text(&matches));

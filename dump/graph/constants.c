@@ -1,5 +1,6 @@
-/* A constant's file is a header, then the ideal values, then the device values if they are more than
- * the ideal ones rounded. Each array is packed in the narrowest of a few types that holds it. */
+/* A constant's file is a header, then the ideal values, then the device values if they are more
+ * than the ideal ones rounded. Each array is packed in the narrowest of a few types that holds it.
+ */
 #include "graph/constants.h"
 
 #include "base/file.h"
@@ -194,11 +195,12 @@ static pl_status read_constant(pl_constant_store *store, uint64_t hash, pl_error
     const char *path = !pl_is_file(here) && pl_is_file(above) ? above : here;
     pl_text bytes = {0};
     pl_constant *constant = NULL;
-    pl_status status = pl_is_file(path) ? pl_file_read(path, &bytes, err)
-                                        : pl_fail(err, PL_BAD_INPUT,
-                                                  "the constant " PL_CONSTANTS_FOLDER
-                                                  "/%s is neither beside this file nor one folder up",
-                                                  pl_path_name(path));
+    pl_status status = pl_is_file(path)
+                           ? pl_file_read(path, &bytes, err)
+                           : pl_fail(err, PL_BAD_INPUT,
+                                     "the constant " PL_CONSTANTS_FOLDER
+                                     "/%s is neither beside this file nor one folder up",
+                                     pl_path_name(path));
     if (status == PL_OK)
         status = unpack(&bytes, &constant, err);
     if (constant && constant->hash == hash) {
@@ -206,7 +208,8 @@ static pl_status read_constant(pl_constant_store *store, uint64_t hash, pl_error
         pl_map_put(&store->read, hash, constant);
     } else if (status == PL_OK) {
         pl_constant_free(constant);
-        status = pl_fail(err, PL_BAD_INPUT, "%s is damaged: its contents do not have that hash", path);
+        status =
+            pl_fail(err, PL_BAD_INPUT, "%s is damaged: its contents do not have that hash", path);
     }
     pl_text_release(&bytes);
     free(here);

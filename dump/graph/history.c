@@ -190,7 +190,8 @@ static pl_status read_record(pl_history *history, pl_error *err)
 {
     const char *path = pl_path_in(history->folder, PL_RUN_FILE);
     pl_text text = {0};
-    bool ours = pl_source_read(path, &text, NULL) == PL_OK && strstr(pl_text_string(&text), "\"passloupe\"");
+    bool ours = pl_source_read(path, &text, NULL) == PL_OK &&
+                strstr(pl_text_string(&text), "\"passloupe\"");
     pl_text_release(&text);
     if (!ours)
         return PL_OK;
@@ -260,7 +261,8 @@ pl_status pl_history_load(const pl_history *history, const pl_moment *moment, pl
     if (!moment->path)
         return pl_fail(err, PL_BAD_INPUT, "%s: that snapshot was not dumped", history->folder);
     PL_TRY(pl_loader_load(moment->files, NULL, out, err));
-    if ((*out)->root || !pl_graph_has(*out, PL_PROP_OUTLINED) || (*out)->main->level != PL_LEVEL_TILE)
+    if ((*out)->root || !pl_graph_has(*out, PL_PROP_OUTLINED) ||
+        (*out)->main->level != PL_LEVEL_TILE)
         return PL_OK;
     pl_graph_free(*out);
     *out = NULL;

@@ -278,7 +278,8 @@ static pl_status add_tree(pl_catalogue *catalogue, const char *folder, int level
         const char *name = names.at[i], *child = pl_path_in(folder, name);
         if (is_pass_folder(name) && pl_is_folder(child))
             status = add_snapshots(catalogue, child, err);
-        else if (levels && (is_strategy(name) || strcmp(name, GRAPH_FOLDER) == 0) && pl_is_folder(child))
+        else if (levels && (is_strategy(name) || strcmp(name, GRAPH_FOLDER) == 0) &&
+                 pl_is_folder(child))
             status = add_tree(catalogue, child, levels - 1, err);
     }
     PL_VEC_FREE(&names);

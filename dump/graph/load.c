@@ -116,9 +116,9 @@ static const char *twin_of(const char *path, const char *folder, const pl_file_n
         return NULL;
     pl_file_name text = *name;
     text.notation = PL_NOTATION_LONG;
-    const char *twin = name->pass ? pl_path_in(folder, pl_file_name_text(&text))
-                                  : pl_intern_format("%.*s.tifwkgr",
-                                                     (int)(strlen(path) - strlen(".json")), path);
+    const char *twin =
+        name->pass ? pl_path_in(folder, pl_file_name_text(&text))
+                   : pl_intern_format("%.*s.tifwkgr", (int)(strlen(path) - strlen(".json")), path);
     return pl_is_file(twin) ? twin : NULL;
 }
 

@@ -63,7 +63,8 @@ void pl_loader_free(pl_loader *loader)
 
 const char *pl_part_path(const pl_part_files *part)
 {
-    return part->files[part->files[PL_NOTATION_JSON].path ? PL_NOTATION_JSON : PL_NOTATION_LONG].path;
+    return part->files[part->files[PL_NOTATION_JSON].path ? PL_NOTATION_JSON : PL_NOTATION_LONG]
+        .path;
 }
 
 static bool hash_contents(const char *path, uint64_t *hash)
@@ -264,7 +265,8 @@ static pl_part_list leaves_of(const pl_moment_files *moment, const pl_function *
         PL_PUSH(&leaves, moment->leaves.at[i]);
         pl_map_put(&listed, moment->leaves.at[i]->name.hash, moment);
     }
-    for (const pl_op *op = root && has_neighbours(moment) ? root->first_op : NULL; op; op = op->next) {
+    for (const pl_op *op = root && has_neighbours(moment) ? root->first_op : NULL; op;
+         op = op->next) {
         pl_part_files *leaf = pl_map_get(moment->leaf_by_hash, op->call.callee);
         if (op->opcode == PL_OP_CALL && leaf && !pl_map_get(&listed, op->call.callee)) {
             PL_PUSH(&leaves, leaf);
@@ -312,7 +314,8 @@ pl_status pl_loader_load(const pl_moment_files *moment, const char *function, pl
     bool from_text = snapshot.notation != PL_NOTATION_JSON;
     pl_snapshot_release(&snapshot);
     PL_TRY(status);
-    if (graph->root && !graph->leaves.count && add_leaves(moment, graph, &from_text, err) != PL_OK) {
+    if (graph->root && !graph->leaves.count &&
+        add_leaves(moment, graph, &from_text, err) != PL_OK) {
         pl_graph_free(graph);
         return PL_BAD_INPUT;
     }

@@ -8,8 +8,8 @@ typedef struct pl_loader pl_loader;
 
 typedef struct pl_dump_file {
     const char *path; /* NULL if there is none */
-    
-    uint64_t hash;    /* under the loader's lock */
+
+    uint64_t hash; /* under the loader's lock */
 } pl_dump_file;
 
 /* One function's files, by notation: JSON, then the long form. */

@@ -86,7 +86,8 @@ static bool parse_part(char *stem, pl_file_name *name)
 
 bool pl_file_name_parse(const char *text, pl_file_name *name)
 {
-    *name = (pl_file_name){.side = pl_starts_with(text, side_names[PL_AFTER]) ? PL_AFTER : PL_BEFORE};
+    *name =
+        (pl_file_name){.side = pl_starts_with(text, side_names[PL_AFTER]) ? PL_AFTER : PL_BEFORE};
     if (!pl_starts_with(text, side_names[name->side]))
         return false;
     const char *pass = parse_index(text + strlen(side_names[name->side]), &name->index);
@@ -109,7 +110,8 @@ const char *pl_pass_folder_name(int index, const char *pass)
 
 bool pl_pass_folder_parse(const char *text, int *index, const char **pass)
 {
-    const char *name = pl_starts_with(text, "Pass_") ? parse_index(text + strlen("Pass_"), index) : NULL;
+    const char *name =
+        pl_starts_with(text, "Pass_") ? parse_index(text + strlen("Pass_"), index) : NULL;
     *pass = pl_intern(name);
     return name && *name;
 }

@@ -17,7 +17,8 @@ static pl_status open_pass(const char *text, const char *colon, pl_operand *oper
     operand->side = before ? PL_BEFORE : PL_AFTER;
     operand->pass = pl_intern_span(colon + 1, length - before);
     if (!*operand->pass)
-        return pl_fail(err, PL_BAD_INPUT, "%s: expected a pass's name or number after the ':'", text);
+        return pl_fail(err, PL_BAD_INPUT, "%s: expected a pass's name or number after the ':'",
+                       text);
     return pl_history_open(operand->path, &operand->history, err);
 }
 
@@ -174,7 +175,8 @@ static bool parse_query(const char *text, op_query *query)
     *query = (op_query){.in_root = strncasecmp(text, "root:", strlen("root:")) == 0};
     if (colon && strncasecmp(text, "leaf", strlen("leaf")) == 0) {
         const char *digits = text + strlen("leaf");
-        query->in_leaf = pl_parse_int(pl_intern_span(digits, (size_t)(colon - digits)), &query->leaf);
+        query->in_leaf =
+            pl_parse_int(pl_intern_span(digits, (size_t)(colon - digits)), &query->leaf);
     }
     return (!colon || query->in_root || query->in_leaf) &&
            pl_parse_int(number + (*number == '!'), &query->magic);

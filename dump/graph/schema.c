@@ -143,7 +143,8 @@ pl_listing pl_listing_of(const pl_function *function, bool as_vendor)
         if (listed[raw->slot])
             continue;
         listed[raw->slot] = true;
-        sorted &= !listing.raws.count || listing.raws.at[listing.raws.count - 1]->magic < raw->magic;
+        sorted &=
+            !listing.raws.count || listing.raws.at[listing.raws.count - 1]->magic < raw->magic;
         PL_PUSH(&listing.raws, raw);
     }
     if (!sorted)

@@ -23,7 +23,7 @@ typedef struct pl_snapshot {
     bool from_vendor; /* PyPTO wrote it; if not, it states the next two fields */
     pl_properties properties;
     pl_platform platform;
-    const char *lacks; /* as in a pl_graph */
+    const char *lacks;     /* as in a pl_graph */
     const pl_attrs *extra; /* top-level keys that are not modelled */
 } pl_snapshot;
 

@@ -147,7 +147,8 @@ static pl_stage stage_of_row(const pl_pipeline *pipeline, int row, pl_side side)
     int scheduled = row_of("OoOSchedule") + 1;
     bool early = row >= scheduled && reuses_memory_early(pipeline);
     bool at_reuse = passes[row].gains == PL_PROP_WORKSPACE;
-    pl_stage stage = stage_after(pipeline, early && at_reuse ? scheduled : row + (side == PL_AFTER));
+    pl_stage stage =
+        stage_after(pipeline, early && at_reuse ? scheduled : row + (side == PL_AFTER));
     if (early && !(at_reuse && side == PL_BEFORE))
         stage.properties |= PL_PROP_WORKSPACE;
     return stage;
@@ -170,7 +171,8 @@ pl_stage pl_stage_at(const pl_pipeline *pipeline, pl_pass_place pass, pl_side si
                 if (other.index != index || pl_phase_of(other) != PL_PHASE_MAIN)
                     continue;
                 if (row_of(other.name) >= 0)
-                    return stage_of_row(pipeline, row_of(other.name), step < 0 ? PL_AFTER : PL_BEFORE);
+                    return stage_of_row(pipeline, row_of(other.name),
+                                        step < 0 ? PL_AFTER : PL_BEFORE);
                 listed = true;
             }
         }
@@ -243,7 +245,8 @@ static bool hides_aliases(const pl_graph *graph)
 {
     for (size_t i = 0; i < pl_graph_part_count(graph); i++) {
         PL_EACH_OP (op, pl_graph_part(graph, i)) {
-            bool reinterprets = pl_op_in_family(op, PL_FAMILY_RESHAPE) || op->opcode == PL_OP_VIEW_TYPE;
+            bool reinterprets =
+                pl_op_in_family(op, PL_FAMILY_RESHAPE) || op->opcode == PL_OP_VIEW_TYPE;
             if (reinterprets && op->input_count && op->output_count &&
                 pl_raw_buffer(op->inputs[0]->raw) == pl_raw_buffer(op->outputs[0]->raw))
                 return true;
@@ -259,7 +262,9 @@ void pl_stage_apply(pl_stage stage, bool from_text, pl_graph *graph)
     if (!stage.known && pl_graph_has(graph, PL_PROP_MEMORY_TYPES))
         graph->lacks = pl_intern("the name of this file does not tell which passes have run");
     else if (from_text && pl_graph_has(graph, PL_PROP_SHARED_BUFFERS))
-        graph->lacks = pl_intern("only PyPTO's JSON holds allocations and addresses, and this is its text");
+        graph->lacks =
+            pl_intern("only PyPTO's JSON holds allocations and addresses, and this is its text");
     else if (from_text && hides_aliases(graph))
-        graph->lacks = pl_intern("only PyPTO's JSON holds the shapes of reshaped buffers, and this is its text");
+        graph->lacks = pl_intern(
+            "only PyPTO's JSON holds the shapes of reshaped buffers, and this is its text");
 }

@@ -46,7 +46,8 @@ static void assert_same_value(const cJSON *found, const cJSON *wanted, const cha
     }
     const cJSON *item = found->child;
     for (const cJSON *child = wanted->child; child && item; child = child->next, item = item->next)
-        assert_same_value(child->string ? cJSON_GetObjectItemCaseSensitive(found, child->string) : item,
+        assert_same_value(child->string ? cJSON_GetObjectItemCaseSensitive(found, child->string)
+                                        : item,
                           child, path);
 }
 
@@ -112,8 +113,8 @@ static pl_graph *load_after(const char *dump, const char *function, const char *
     const pl_series *series;
     const pl_step *step;
     pl_graph *graph;
-    pl_assert_ok(pl_history_open(pl_test_corpus(pl_intern_format("pypto/healthy/%s", dump)), &history,
-                                 &pl_test_error));
+    pl_assert_ok(pl_history_open(pl_test_corpus(pl_intern_format("pypto/healthy/%s", dump)),
+                                 &history, &pl_test_error));
     pl_assert_ok(pl_history_find_series(history, function, &series, &pl_test_error));
     pl_assert_ok(pl_series_find_step(series, pass, &step, &pl_test_error));
     pl_assert_ok(pl_history_load(history, &step->at[PL_AFTER], &graph, &pl_test_error));
@@ -162,7 +163,7 @@ static void every_dump_is_a_whole_history(void **state)
                     pl_assert_survives(graph, PL_NOTATION_JSON, moment->path);
                     /* Text has one spelling for the old and the new minimum. */
                     if (!strstr(folder, "_r011"))
-                    pl_assert_survives(graph, PL_NOTATION_LONG, moment->path);
+                        pl_assert_survives(graph, PL_NOTATION_LONG, moment->path);
                 }
                 pl_graph_free(graph);
             }
@@ -187,18 +188,19 @@ static void the_old_pipeline_places_the_workspace_before_it_synchronises(void **
 
 static const char *shape_and_place(const pl_tensor *tensor)
 {
-    return pl_intern_format("%%%lld@%lld %s %s %s %s", (long long)tensor->magic,
-                            (long long)pl_raw_buffer(tensor->raw), pl_dtype_name(tensor->raw->dtype),
-                            pl_ints_text(tensor->shape), pl_syms_text(pl_tensor_offset(tensor)),
-                            pl_syms_text(tensor->valid_shape));
+    return pl_intern_format(
+        "%%%lld@%lld %s %s %s %s", (long long)tensor->magic, (long long)pl_raw_buffer(tensor->raw),
+        pl_dtype_name(tensor->raw->dtype), pl_ints_text(tensor->shape),
+        pl_syms_text(pl_tensor_offset(tensor)), pl_syms_text(tensor->valid_shape));
 }
 
 static void assert_twins_agree(const char *json_path)
 {
     pl_graph *json, *text;
     pl_assert_ok(pl_graph_load(json_path, &json, &pl_test_error));
-    pl_assert_ok(pl_graph_load(pl_intern_format("%.*stifwkgr", (int)(strlen(json_path) - strlen("json")), json_path),
-                               &text, &pl_test_error));
+    pl_assert_ok(pl_graph_load(
+        pl_intern_format("%.*stifwkgr", (int)(strlen(json_path) - strlen("json")), json_path),
+        &text, &pl_test_error));
     assert_int_equal(text->main->op_count, json->main->op_count);
     assert_int_equal(text->properties, json->properties);
     PL_EACH_OP (op, json->main) {
@@ -217,8 +219,8 @@ static void assert_twins_agree(const char *json_path)
 static void text_and_json_give_the_same_graph(void **state)
 {
     (void)state;
-    static const char *const dumps[] = {"dyn_loop_tail", "dyn_loop_tail_r011", "paged_unroll",
-                                        "cond_paths", "reshape_transpose_concat", "topk_gather"};
+    static const char *const dumps[] = {"dyn_loop_tail", "dyn_loop_tail_r011",       "paged_unroll",
+                                        "cond_paths",    "reshape_transpose_concat", "topk_gather"};
     for (size_t d = 0; d < PL_COUNT_OF(dumps); d++) {
         pl_history *history;
         pl_assert_ok(pl_history_open(pl_test_corpus(pl_intern_format("pypto/healthy/%s", dumps[d])),

@@ -38,8 +38,10 @@ void pl_assert_survives(const pl_graph *graph, pl_notation notation, const char 
     assert_int_equal(back.properties, graph->properties);
     assert_int_equal(back.functions.count, pl_graph_part_count(graph));
     for (size_t i = 0; i < back.functions.count; i++) {
-        if (pl_function_checksum(back.functions.at[i]) != pl_function_checksum(pl_graph_part(graph, i)))
-            fail_msg("%s: %s lost something in notation %d", what, back.functions.at[i]->name, notation);
+        if (pl_function_checksum(back.functions.at[i]) !=
+            pl_function_checksum(pl_graph_part(graph, i)))
+            fail_msg("%s: %s lost something in notation %d", what, back.functions.at[i]->name,
+                     notation);
     }
     pl_snapshot_release(&back);
     pl_text_release(&text);

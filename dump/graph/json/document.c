@@ -167,7 +167,8 @@ static char *make_room(pl_text *level, char *out, size_t wanted)
 
 /* Copies the text from `at` to `end` into json->level, wrapping numbers and the containers from
  * `inner` on. Words stay apart, so that what was not JSON does not become JSON. */
-static void wrap_level(pl_json *json, const char *at, const char *end, uint32_t inner, bool bracketed)
+static void wrap_level(pl_json *json, const char *at, const char *end, uint32_t inner,
+                       bool bracketed)
 {
     enum { WRAPPING = 16 };
     pl_text *level = &json->level;
@@ -460,9 +461,9 @@ const char *pl_json_text(pl_json *json, const cJSON *node)
     } else if (pl_json_is_string(node)) {
         pl_json_print_string(&text, node->valuestring);
     } else {
-        pl_text_add(&text, node->valuestring      ? node->valuestring + 1
+        pl_text_add(&text, node->valuestring    ? node->valuestring + 1
                            : cJSON_IsBool(node) ? (cJSON_IsTrue(node) ? "true" : "false")
-                                                  : "null");
+                                                : "null");
     }
     if (!parse(json, &text))
         pl_json_fail(json, "what starts here is not valid JSON");

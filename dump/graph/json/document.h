@@ -1,9 +1,10 @@
 /* JSON read through cJSON one container at a time.
  *
  * A first scan finds where each array and object ends. Opening one hands cJSON just its own level,
- * with numbers and inner containers wrapped as strings. So integers never pass through a double, the
- * tree of a huge file never exists at once, and a value that is kept as written, or was seen before,
- * is not parsed at all. The first failure is kept, and from then on everything reads as empty. */
+ * with numbers and inner containers wrapped as strings. So integers never pass through a double,
+ * the tree of a huge file never exists at once, and a value that is kept as written, or was seen
+ * before, is not parsed at all. The first failure is kept, and from then on everything reads as
+ * empty. */
 #ifndef PL_GRAPH_JSON_DOCUMENT_H
 #define PL_GRAPH_JSON_DOCUMENT_H
 

@@ -62,8 +62,8 @@ void pl_json_read_raw(pl_json_reader *reader, cJSON *members)
     pl_dtype dtype = pl_dtype_numbered(reader->dialect,
                                        pl_json_required_int(json, at[KEY_datatype], "datatype"));
     pl_raw *raw =
-        pl_raw_add(reader->function, pl_json_required_int(json, at[KEY_rawmagic], "rawmagic"), dtype,
-                   read_shape(json, at[KEY_rawshape]));
+        pl_raw_add(reader->function, pl_json_required_int(json, at[KEY_rawmagic], "rawmagic"),
+                   dtype, read_shape(json, at[KEY_rawshape]));
     int64_t layout = pl_json_int(json, at[KEY_format], PL_LAYOUT_ND);
     raw->layout = layout >= 0 && layout < PL_LAYOUT_UNKNOWN ? (pl_layout)layout : PL_LAYOUT_UNKNOWN;
     raw->symbol = pl_json_string(json, at[KEY_symbol]);
@@ -164,8 +164,9 @@ void pl_json_read_tensor(pl_json_reader *reader, cJSON *members)
         read_storage(reader, at[KEY_storage], &tensor->storage);
     /* Older releases store it as a flag that need not agree with the lists of ports. */
     if (reader->dialect.vendor)
-        pl_json_set_used(at[KEY_nodetype], pl_json_int(json, at[KEY_nodetype], 0) ==
-                                               pl_map_get_index(&reader->node_types, (uint64_t)tensor->magic) + 1);
+        pl_json_set_used(at[KEY_nodetype],
+                         pl_json_int(json, at[KEY_nodetype], 0) ==
+                             pl_map_get_index(&reader->node_types, (uint64_t)tensor->magic) + 1);
     tensor->extra = read_extra(reader, members, at[KEY_extra]);
 }
 
@@ -239,7 +240,8 @@ static void read_move(pl_json_reader *reader, cJSON *attr, const cJSON *details,
     pl_json *json = &reader->json;
     PL_PICK(details ? pl_json_members(json, details) : NULL, MOVE_KEYS);
     pl_json_set_used(attr, pl_json_move(json, reader->dialect, attr,
-                                        pl_json_choice(json, at[KEY_kind], pl_move_kind_names, "a kind of move, such as \"view\""),
+                                        pl_json_choice(json, at[KEY_kind], pl_move_kind_names,
+                                                       "a kind of move, such as \"view\""),
                                         pl_json_ints(json, at[KEY_ranks]), op));
     pl_move *move = &op->move;
     move->from = pl_memory_numbered((pl_dialect){0}, pl_json_int(json, at[KEY_from], move->from));
@@ -322,9 +324,9 @@ void pl_json_read_op(pl_json_reader *reader, cJSON *members)
     if (at[KEY_constant])
         read_constant(reader, at[KEY_constant], op);
     const cJSON *shared = reader->dialect.vendor ? at[KEY_sync_queue] : NULL;
-    op->extra = pl_json_extra(
-        reader, at[KEY_extra],
-        pl_json_residue(json, members, shared, sync_keys, PL_COUNT_OF(sync_keys)));
+    op->extra =
+        pl_json_extra(reader, at[KEY_extra],
+                      pl_json_residue(json, members, shared, sync_keys, PL_COUNT_OF(sync_keys)));
 }
 
 pl_source pl_json_source(pl_json *json, const cJSON *file, cJSON *line, const cJSON *node)

@@ -67,7 +67,8 @@ static const pl_sym *read_operator(sym_reader *reader, int depth)
 {
     pl_json *json = reader->json;
     int64_t kind = pl_json_int(json, take(reader), 0);
-    int64_t count = is_variadic(kind) ? pl_json_int(json, take(reader), 0) : 1 + (kind > PL_SYM_NOT);
+    int64_t count =
+        is_variadic(kind) ? pl_json_int(json, take(reader), 0) : 1 + (kind > PL_SYM_NOT);
     if (kind < 0 || kind > PL_SYM_OR || count < 1)
         pl_json_fail(json, "a symbolic scalar has an operator that is not known");
     if (depth >= PL_SYM_MAX_DEPTH)
@@ -241,7 +242,8 @@ static bool read_scalar(pl_json *json, pl_dialect dialect, cJSON *members, pl_at
         attr->real = spelt ? pl_json_real(json, at[1]) : 0;
         return spelt;
     }
-    bool whole = attr->dtype == PL_UINT64 ? pl_json_is_integer(at[1]) : is_signed_integer(json, at[1]);
+    bool whole =
+        attr->dtype == PL_UINT64 ? pl_json_is_integer(at[1]) : is_signed_integer(json, at[1]);
     attr->integer = whole ? pl_json_int(json, at[1], 0) : 0;
     return whole;
 }

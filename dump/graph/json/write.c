@@ -204,7 +204,8 @@ static void put_move_details(writer *w, const pl_op *op)
             (count_of(move->shape) != rank || count_of(move->raw_shape) != rank),
         pl_print_range, &(pl_range){count_of(move->shape), count_of(move->raw_shape)});
     PUT(w, "offset", move->offset != carried.offset, pl_json_print_ints, move->offset);
-    PUT(w, "dyn_offset", move->dyn_offset != carried.dyn_offset, pl_json_print_syms, move->dyn_offset);
+    PUT(w, "dyn_offset", move->dyn_offset != carried.dyn_offset, pl_json_print_syms,
+        move->dyn_offset);
     PUT(w, "shape", move->shape != carried.shape, pl_json_print_syms, move->shape);
     PUT(w, "raw_shape", move->raw_shape != carried.raw_shape, pl_json_print_syms, move->raw_shape);
     PUT(w, "valid_shape", move->valid_shape != carried.valid_shape, pl_json_print_syms,
@@ -277,7 +278,8 @@ static void print_op(writer *w, const pl_op *op)
     PUT(w, "ooperands", true, print_operands, op->outputs, op->output_count);
     PUT(w, "attr", calls, pl_json_print_call, &op->call);
     PUT(w, "calleehash", calls, print_hash, op->call.callee);
-    PUT(w, "attr", !calls && op->move.kind != PL_MOVE_NONE, pl_json_print_move, w->dialect, &op->move);
+    PUT(w, "attr", !calls && op->move.kind != PL_MOVE_NONE, pl_json_print_move, w->dialect,
+        &op->move);
     if (!vendor)
         put_move_details(w, op);
     PUT(w, "op_attr", op->attrs, pl_json_print_attrs, w->dialect, op->attrs);

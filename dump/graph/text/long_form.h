@@ -1,14 +1,15 @@
 /* What the reader and the writer of PyPTO's text grammar agree on.
  *
- * Our dialect adds entries for what the grammar has no place for: #passloupe{} and #function{} under
- * the heading, #raw{} on a raw tensor, #tensor{} on a port, and #op{}, #move{}, #inN{} and #outN{}
- * on an op. Each holds fields as the short form spells them. */
+ * Our dialect adds entries for what the grammar has no place for: #passloupe{} and #function{}
+ * under the heading, #raw{} on a raw tensor, #tensor{} on a port, and #op{}, #move{}, #inN{} and
+ * #outN{} on an op. Each holds fields as the short form spells them. */
 #ifndef PL_GRAPH_TEXT_LONG_FORM_H
 #define PL_GRAPH_TEXT_LONG_FORM_H
 
 #include "graph/text/constant_fields.h"
 
-/* The residue of a vendor's text. Each key is there only where the usual spelling would be wrong. */
+/* The residue of a vendor's text. Each key is there only where the usual spelling would be wrong.
+ */
 #define PL_KEY_SPACED PL_TEXT_RESIDUE "spaced"     /* function: types as up to release 0.2.0 */
 #define PL_KEY_SUBGRAPH PL_TEXT_RESIDUE "subgraph" /* tensor */
 #define PL_KEY_DUMMY PL_TEXT_RESIDUE "dummy"       /* tensor */

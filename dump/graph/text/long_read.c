@@ -72,8 +72,8 @@ static pl_tensor *add_tensor(pl_long_reader *reader, const pl_mention *mention)
 {
     pl_function *function = reader->function;
     pl_raw *raw = pl_function_raw(function, mention->raw_magic);
-    pl_tensor *tensor = pl_tensor_add_on(function, mention->magic,
-                                         raw ? raw : pl_raw_add_unlisted(function, mention->raw_magic));
+    pl_tensor *tensor = pl_tensor_add_on(
+        function, mention->magic, raw ? raw : pl_raw_add_unlisted(function, mention->raw_magic));
     tensor->offset = NULL;
     pl_fields_fill(&pl_tensor_fields, tensor, &mention->fields, 0);
     tensor->undeclared |= !mention->fields.shape;

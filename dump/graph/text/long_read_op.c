@@ -174,11 +174,13 @@ static void scan_our_fields(pl_scanner *scan, op_line *line, pl_entry_kind kind)
     }
 }
 
-static void scan_operand_fields(pl_long_reader *reader, const op_line *line, bool is_input, int number)
+static void scan_operand_fields(pl_long_reader *reader, const op_line *line, bool is_input,
+                                int number)
 {
     int count = is_input ? (int)reader->mentions.count - line->result_count : line->result_count;
     if (number < count)
-        pl_mention_scan_fields(reader, &reader->mentions.at[number + (is_input ? line->result_count : 0)]);
+        pl_mention_scan_fields(reader,
+                               &reader->mentions.at[number + (is_input ? line->result_count : 0)]);
     else
         pl_scan_fail(&reader->scan, "this op has no %s %d", is_input ? "input" : "result", number);
 }

@@ -365,7 +365,9 @@ static pl_attr guess_value(pl_scanner *scanner, const char *key, const char *tex
     if (*text == '[' && text[value.length - 1] == ']') {
         const pl_syms *list = parse_list(scanner, value);
         const pl_ints *ints = list ? pl_syms_to_ints(list) : NULL;
-        return ints ? pl_attr_ints(key, ints) : list ? pl_attr_syms(key, list) : pl_attr_opaque(key, text);
+        return ints   ? pl_attr_ints(key, ints)
+               : list ? pl_attr_syms(key, list)
+                      : pl_attr_opaque(key, text);
     }
     bool symbolic = strchr(text, '(') || strcmp(key, PL_KEY_DYN_SCALAR) == 0;
     const pl_sym *sym = symbolic ? pl_span_sym(scanner, value) : NULL;
@@ -393,5 +395,5 @@ pl_attr pl_vendor_value(pl_scanner *scanner, const char *key, pl_span value)
     pl_text_truncate(&scanner->scratch, 0);
     pl_vendor_value_print(&scanner->scratch, &attr);
     return same_but_for_blanks(pl_text_string(&scanner->scratch), text) ? attr
-                                                                       : pl_attr_opaque(key, text);
+                                                                        : pl_attr_opaque(key, text);
 }

@@ -78,10 +78,9 @@ static bool has_names(const pl_syms *list)
 /* Ours keep names apart from the 'x' between extents. */
 static void print_type(writer *w, const pl_tensor *tensor)
 {
-    pl_long_type type = {tensor->raw->dtype,
-                         tensor->valid_shape && tensor->raw->layout == PL_LAYOUT_NZ,
-                         w->vendor ? w->spaced : has_names(tensor->valid_shape), tensor->shape,
-                         tensor->valid_shape};
+    pl_long_type type = {
+        tensor->raw->dtype, tensor->valid_shape && tensor->raw->layout == PL_LAYOUT_NZ,
+        w->vendor ? w->spaced : has_names(tensor->valid_shape), tensor->shape, tensor->valid_shape};
     pl_long_type_print(w->text, &type);
     pl_text_add_char(w->text, ' ');
 }
@@ -114,7 +113,8 @@ static void print_reference(writer *w, const pl_tensor *tensor)
         print_offset(text, tensor->dyn_offset);
     pl_text_add(text, "#(");
     int subgraph = pl_tensor_subgraph(tensor);
-    pl_text_add_int(text, w->vendor ? pl_attrs_int(tensor->extra, PL_KEY_SUBGRAPH, subgraph) : subgraph);
+    pl_text_add_int(text,
+                    w->vendor ? pl_attrs_int(tensor->extra, PL_KEY_SUBGRAPH, subgraph) : subgraph);
     pl_text_add_char(text, ')');
 }
 
@@ -159,7 +159,8 @@ static void print_tensor_entry(writer *w, const pl_tensor *tensor, mention kind,
     close_entry(w->text, start);
 }
 
-static void print_ports(writer *w, const char *keyword, const char *slot_label, const pl_ports *ports)
+static void print_ports(writer *w, const char *keyword, const char *slot_label,
+                        const pl_ports *ports)
 {
     for (size_t i = 0; i < ports->count; i++) {
         const pl_port *port = &ports->at[i];
@@ -278,7 +279,8 @@ static void print_attributes(writer *w, const pl_op *op)
         pl_text_add_char(text, '}');
     }
     const pl_sync *sync = &op->sync;
-    if (sync->setter || sync->waiter || sync->event || (w->vendor && pl_attrs_flag(op->extra, PL_KEY_SYNC)))
+    if (sync->setter || sync->waiter || sync->event ||
+        (w->vendor && pl_attrs_flag(op->extra, PL_KEY_SYNC)))
         pl_text_printf(text, " #sync{PIPE_%s,PIPE_%s,%d}", pl_pipe_name(sync->setter),
                        pl_pipe_name(sync->waiter), sync->event);
 }
@@ -365,7 +367,8 @@ static void print_function(writer *w, const pl_snapshot *snapshot)
     print_ports(w, "  INCAST", " fromSlot", &function->incasts);
     print_ports(w, "  OUTCAST", " toSlot", &function->outcasts);
     if (w->vendor && loop->symbol && loop->begin && loop->end && loop->step)
-        pl_text_printf(w->text, "  LOOP SYMBOL %s\n  LOOP BEGIN %s\n  LOOP END %s\n  LOOP STEP %s\n",
+        pl_text_printf(w->text,
+                       "  LOOP SYMBOL %s\n  LOOP BEGIN %s\n  LOOP END %s\n  LOOP STEP %s\n",
                        loop->symbol, pl_sym_text(loop->begin), pl_sym_text(loop->end),
                        pl_sym_text(loop->step));
     pl_text_add_char(w->text, '\n');

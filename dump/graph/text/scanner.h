@@ -1,5 +1,6 @@
-/* Reads the tokens of a .tifwkgr file. The first failure is kept and moves the cursor to the end, so
- * a parser may carry on with the harmless values that it is then given and look at `failed` later. */
+/* Reads the tokens of a .tifwkgr file. The first failure is kept and moves the cursor to the end,
+ * so a parser may carry on with the harmless values that it is then given and look at `failed`
+ * later. */
 #ifndef PL_GRAPH_TEXT_SCANNER_H
 #define PL_GRAPH_TEXT_SCANNER_H
 

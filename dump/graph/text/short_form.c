@@ -8,10 +8,21 @@ static const char prefix[] = "op_attr_";
 static const char *unprefixed_key(pl_span key)
 {
     static const char *const keys[] = {
-        PL_KEY_SCALAR,    PL_KEY_DYN_SCALAR, PL_KEY_PERM, PL_KEY_IN_PLACE_INPUT,
-        PL_KEY_IS_CUBE,   "IS_GLOBAL_INPUT", "NeedCopy",  "brcb_idx",
-        "dassemble",      "last_use",        "parallel",  "reshape",
-        "precision_type", "topk_algo",       "gm_tensor_param_idx_in_call",
+        PL_KEY_SCALAR,
+        PL_KEY_DYN_SCALAR,
+        PL_KEY_PERM,
+        PL_KEY_IN_PLACE_INPUT,
+        PL_KEY_IS_CUBE,
+        "IS_GLOBAL_INPUT",
+        "NeedCopy",
+        "brcb_idx",
+        "dassemble",
+        "last_use",
+        "parallel",
+        "reshape",
+        "precision_type",
+        "topk_algo",
+        "gm_tensor_param_idx_in_call",
     };
     for (size_t i = 0; i < PL_COUNT_OF(keys); i++) {
         if (pl_span_is(key, keys[i]))

@@ -34,7 +34,8 @@ static pl_attr restore(pl_scanner *scanner, const pl_attr *missing, pl_span valu
     }
     if (attr.kind != PL_ATTR_REAL || isfinite(attr.real))
         return attr.kind == PL_ATTR_INT ? attr : *missing;
-    long dtype = pl_starts_with(missing->text, typed) ? strtol(missing->text + strlen(typed), NULL, 10) : -1;
+    long dtype =
+        pl_starts_with(missing->text, typed) ? strtol(missing->text + strlen(typed), NULL, 10) : -1;
     bool is_float = dtype >= 0 && dtype < PL_DTYPE_UNKNOWN && pl_dtype_is_float((pl_dtype)dtype);
     return is_float ? pl_attr_scalar(attr.key, (pl_dtype)dtype, attr.real) : attr;
 }
