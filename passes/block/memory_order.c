@@ -33,6 +33,17 @@ static int deepest_missing(const walk *self, int op)
     return deepest;
 }
 
+/* A sum comes before the operands that are added to it, however long their history: L0 cannot be
+ * spilled, so they must not wait there. */
+static int next_missing(const walk *self, int op)
+{
+    const pl_op *reader = self->graph.ops.at[op];
+    const bool adds = reader->opcode == PL_OP_A_MULACC_B && reader->input_count > 2;
+    const pl_op *sum = adds ? pl_tensor_producer(reader->inputs[2]) : NULL;
+    return sum && !self->listed[self->position[sum->slot]] ? self->position[sum->slot]
+                                                           : deepest_missing(self, op);
+}
+
 static void list(walk *self, int op)
 {
     self->listed[op] = true;
@@ -57,7 +68,7 @@ static void list_with_history(walk *self, int goal)
     PL_PUSH(&self->stack, goal);
     while (self->stack.count) {
         const int op = self->stack.at[self->stack.count - 1];
-        const int missing = deepest_missing(self, op);
+        const int missing = next_missing(self, op);
         if (missing >= 0) {
             PL_PUSH(&self->stack, missing);
             continue;

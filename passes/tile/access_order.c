@@ -1,58 +1,9 @@
 #include "tile/access_order.h"
 
 #include "block/block.h"
-#include "ir/boxes.h"
 #include "ir/query.h"
 #include "ops/ops.h"
-
-static bool is_partial_write(const pl_op *op, const pl_tensor *target)
-{
-    const pl_syms *offset = pl_move_offset(&op->move);
-    return pl_op_in_family(op, PL_FAMILY_WRITE) && offset && op->input_count > 0 &&
-           offset->count == target->shape->count && offset->count <= PL_MAX_RANK &&
-           offset->count == op->inputs[0]->shape->count;
-}
-
-/* Measured from another write, so that tiles at i*8 and i*8+4 are seen to be apart. Where the
- * distance is not a constant, the box takes the whole axis. */
-static pl_box written_box(const pl_op *op, const pl_syms *origin)
-{
-    const int64_t far = PL_MAX_ELEMENTS;
-    const pl_syms *offset = pl_move_offset(&op->move);
-    int64_t start[PL_MAX_RANK], extent[PL_MAX_RANK];
-    for (int axis = 0; axis < offset->count; axis++) {
-        int64_t distance = 0;
-        const bool known =
-            pl_sym_is_int(pl_sym_sub(offset->at[axis], origin->at[axis]), &distance) &&
-            distance > -far && distance < far;
-        start[axis] = known ? far + distance : 0;
-        extent[axis] = known ? op->inputs[0]->shape->at[axis] : -1;
-    }
-    return (pl_box){pl_ints_of(start, offset->count), pl_ints_of(extent, offset->count), NULL};
-}
-
-static bool writes_may_overlap(const pl_tensor *tensor)
-{
-    if (tensor->producers.count < 2)
-        return false;
-    PL_EACH_USE (use, tensor->producers)
-        if (!is_partial_write(use->op, tensor))
-            return true;
-    pl_box_list boxes = {0}, found = {0};
-    const pl_syms *origin = pl_move_offset(&tensor->producers.first->op->move);
-    PL_EACH_USE (use, tensor->producers)
-        PL_PUSH(&boxes, written_box(use->op, origin));
-    pl_box_index *index = pl_box_index_new(boxes.at, boxes.count);
-    for (size_t i = 0; i < boxes.count && found.count < 2; i++) {
-        found.count = 0;
-        pl_box_index_find(index, boxes.at[i], &found);
-    }
-    const bool overlap = found.count > 1;
-    pl_box_index_free(index);
-    PL_VEC_FREE(&boxes);
-    PL_VEC_FREE(&found);
-    return overlap;
-}
+#include "tile/moves.h"
 
 static bool is_changed_while_read(const pl_tensor *tensor)
 {
@@ -77,7 +28,7 @@ static pl_map find_contested(const pl_function *function)
             continue;
         const uint64_t buffer = (uint64_t)pl_raw_buffer(tensor->raw);
         if (pl_map_get(&seen, buffer) || is_changed_while_read(tensor) ||
-            writes_may_overlap(tensor))
+            pl_writes_may_overlap(tensor))
             pl_map_put(&contested, buffer, tensor);
         pl_map_put(&seen, buffer, tensor);
     }

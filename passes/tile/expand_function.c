@@ -4,7 +4,6 @@
 #include "tile/passes.h"
 
 #include "dfx/edit.h"
-#include "ir/boxes.h"
 #include "ir/query.h"
 #include "ops/keys.h"
 #include "ops/ops.h"
@@ -14,40 +13,13 @@
 
 #include <inttypes.h>
 
-/* Where a write lands, relative to `origin`. On an axis where that is not known, it is anywhere. */
-static pl_box box_written(const pl_op *op, const pl_syms *origin)
-{
-    const pl_syms *offset = pl_move_offset(&op->move);
-    int64_t start[PL_MAX_RANK], extent[PL_MAX_RANK];
-    for (int axis = 0; axis < origin->count; axis++) {
-        extent[axis] = op->inputs[0]->shape->at[axis];
-        if (!pl_sym_is_int(pl_sym_sub(offset->at[axis], origin->at[axis]), &start[axis])) {
-            start[axis] = INT32_MIN;
-            extent[axis] = -1;
-        }
-    }
-    return (pl_box){pl_ints_of(start, origin->count), pl_ints_of(extent, origin->count)};
-}
-
-static bool writes_may_overlap(pl_pass_context *cx, const pl_tensor *tensor)
-{
-    if (!pl_tensor_is_assembled(cx, tensor))
-        return true;
-    const pl_syms *origin = pl_move_offset(&tensor->producers.first->op->move);
-    pl_box_list boxes = {0};
-    PL_EACH_USE (use, tensor->producers)
-        PL_PUSH(&boxes, box_written(use->op, origin));
-    const bool overlap = pl_any_boxes_meet(&boxes);
-    PL_VEC_FREE(&boxes);
-    return overlap;
-}
-
 /* Later passes reorder writes freely, which is right only for those that cannot overlap. */
 static void mark_ordered_writes(pl_pass_context *cx, pl_function *function)
 {
     for (size_t i = 0; i < function->tensors.count; i++) {
         const pl_tensor *tensor = function->tensors.at[i];
-        if (tensor->producers.count < 2 || !writes_may_overlap(cx, tensor))
+        if (tensor->producers.count < 2 ||
+            (pl_tensor_is_assembled(cx, tensor) && !pl_writes_may_overlap(tensor)))
             continue;
         PL_EACH_USE (use, tensor->producers) {
             pl_rewrite_require(cx, function, "ordered-write", use->op);

@@ -69,6 +69,48 @@ bool pl_any_boxes_meet(const pl_box_list *boxes)
     return meet;
 }
 
+static bool is_partial_write(const pl_op *op, const pl_tensor *target)
+{
+    const pl_syms *offset = pl_move_offset(&op->move);
+    return pl_op_in_family(op, PL_FAMILY_WRITE) && offset && op->input_count > 0 &&
+           offset->count == target->shape->count && offset->count <= PL_MAX_RANK &&
+           offset->count == op->inputs[0]->shape->count;
+}
+
+/* Measured from another write, so that tiles at i*8 and i*8+4 are seen to be apart. Where the
+ * distance is not a constant, the box takes the whole axis. */
+static pl_box written_box(const pl_op *op, const pl_syms *origin)
+{
+    const int64_t far = PL_MAX_ELEMENTS;
+    const pl_syms *offset = pl_move_offset(&op->move);
+    int64_t start[PL_MAX_RANK], extent[PL_MAX_RANK];
+    for (int axis = 0; axis < offset->count; axis++) {
+        int64_t distance = 0;
+        const bool known =
+            pl_sym_is_int(pl_sym_sub(offset->at[axis], origin->at[axis]), &distance) &&
+            distance > -far && distance < far;
+        start[axis] = known ? far + distance : 0;
+        extent[axis] = known ? op->inputs[0]->shape->at[axis] : -1;
+    }
+    return (pl_box){pl_ints_of(start, offset->count), pl_ints_of(extent, offset->count), NULL};
+}
+
+bool pl_writes_may_overlap(const pl_tensor *tensor)
+{
+    if (tensor->producers.count < 2)
+        return false;
+    PL_EACH_USE (use, tensor->producers)
+        if (!is_partial_write(use->op, tensor))
+            return true;
+    pl_box_list boxes = {0};
+    const pl_syms *origin = pl_move_offset(&tensor->producers.first->op->move);
+    PL_EACH_USE (use, tensor->producers)
+        PL_PUSH(&boxes, written_box(use->op, origin));
+    const bool overlap = pl_any_boxes_meet(&boxes);
+    PL_VEC_FREE(&boxes);
+    return overlap;
+}
+
 const pl_ints *pl_move_static_offset(const pl_op *op)
 {
     return op->move.dyn_offset ? pl_syms_to_ints(op->move.dyn_offset) : op->move.offset;

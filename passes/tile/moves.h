@@ -20,6 +20,8 @@ bool pl_op_is_staging_view(const pl_op *op);
 /* Whether the tensor is written only by plain assembles, and by at least one. */
 bool pl_tensor_is_assembled(pl_pass_context *cx, const pl_tensor *tensor);
 bool pl_any_boxes_meet(const pl_box_list *boxes);
+/* False only if the tensor has at most one producer, or they all write boxes known to be apart. */
+bool pl_writes_may_overlap(const pl_tensor *tensor);
 
 /* Whether the move's offset is zero and both sides have one shape. */
 bool pl_move_is_whole(const pl_op *op);

@@ -114,6 +114,21 @@ static void overlapping_writes_keep_their_order(void **state)
     assert_true(pl_function_op(function, 101)->subgraph < pl_function_op(function, 102)->subgraph);
 }
 
+/* Loads of such a tensor are chained, which gives each a longer history than the sum before it. */
+static void a_matmul_of_an_overwritten_tensor_fits_in_l0(void **state)
+{
+    pl_fixture *fx = *state;
+    fx->platform.capacity[PL_MEM_L0A] = 1024;
+    fx->platform.capacity[PL_MEM_L1] = 3072;
+    pl_test_run(fx, "ExpandFunction..OoOSchedule",
+                "input %x : fp16[4,80], %patch : fp16[4,8], %w : fp16[80,4]\n"
+                "%a = ASSEMBLE %x\n"
+                "%a = ASSEMBLE %patch offset=[0,10]\n"
+                "%y = A_MUL_B %a, %w\n"
+                "output %y\n");
+    assert_int_equal(pl_test_count(fx, PL_OP_A_MULACC_B), 4);
+}
+
 static void each_path_gets_its_own_copy_op(void **state)
 {
     pl_fixture *fx = *state;
@@ -196,6 +211,7 @@ int main(void)
         PL_PASS_TEST(small_clusters_are_bundled_and_each_bundle_repeats_a_shared_load),
         PL_PASS_TEST(a_long_chain_is_cut),
         PL_PASS_TEST(overlapping_writes_keep_their_order),
+        PL_PASS_TEST(a_matmul_of_an_overwritten_tensor_fits_in_l0),
         PL_PASS_TEST(each_path_gets_its_own_copy_op),
         PL_PASS_TEST(a_view_becomes_a_copy_only_if_it_crosses_memories),
         PL_PASS_TEST(the_checks_reject_paths_that_the_core_lacks),
