@@ -212,7 +212,7 @@ typedef union list_room {
 
 static pl_syms *start_list(list_room *nearby, int count)
 {
-    pl_syms *list = count <= FEW ? memset(nearby, 0, sizeof(pl_syms))
+    pl_syms *list = count <= FEW ? memset(&nearby->list, 0, sizeof(pl_syms))
                                  : pl_alloc(1, sizeof *list + (size_t)count * sizeof(pl_sym *));
     list->count = count;
     return list;

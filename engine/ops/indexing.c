@@ -131,7 +131,7 @@ pl_status pl_eval_scatter(const pl_kernel_call *call, pl_error *err)
     double update = 0;
     PL_TRY(pl_rule_axis(call->op, out->shape, &axis, err));
     PL_TRY(pl_eval_copy(call, err));
-    if (!updates)
+    if (call->input_count <= 2)
         PL_TRY(pl_kernel_number(call, PL_KEY_SCALAR, &update, err));
     if (!covers(out->shape, indexes->shape, axis) ||
         (updates && !covers(updates->shape, indexes->shape, -1)))

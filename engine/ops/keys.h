@@ -26,8 +26,7 @@
 #define PL_KEY_IS_UPPER "is_upper"
 #define PL_KEY_TOP_K "op_attr_kvalue"
 #define PL_KEY_DESCENDING "op_attr_order"
-#define PL_KEY_PAD_BEFORE "op_attr_pad_before" /* PAD: where the input starts; else at the origin  \
-                                                */
+#define PL_KEY_PAD_BEFORE "op_attr_pad_before" /* where PAD puts its input; 0 if absent */
 #define PL_KEY_IN_PLACE "op_attr_isInplace"
 #define PL_KEY_IN_PLACE_INPUT "INPLACE_IDX"
 #define PL_KEY_IS_CUBE "IS_CUBE"
