@@ -17,6 +17,7 @@ static bool has_open_axis(const pl_parameter *parameter)
 /* Takes over the array, also if it does not suit. */
 static pl_status accept(const reader *self, const pl_parameter *parameter, pl_array *array)
 {
+    pl_data_unpack_bits(array, parameter->dtype);
     const pl_dtype dtype = array->dtype;
     const pl_ints *shape = array->shape;
     pl_environment_put(&self->dataset->given, parameter->name, array);
@@ -53,6 +54,7 @@ static pl_status read_expected(const reader *self, const pl_parameter *parameter
     PL_TRY(pl_data_read(self->folder, PL_DATA_EXPECTED,
                         self->by_position ? parameter->output_position : -1, parameter->name,
                         &array, self->err));
+    pl_data_unpack_bits(&array, parameter->dtype);
     if (array.shape)
         pl_environment_put(&self->dataset->expected, parameter->name, &array);
     return PL_OK;

@@ -34,6 +34,18 @@ pl_status pl_data_read(const char *folder, pl_data_role role, int position, cons
     return status;
 }
 
+void pl_data_unpack_bits(pl_array *array, pl_dtype argument)
+{
+    if (array->dtype != PL_UINT16 || argument != PL_BF16)
+        return;
+    array->dtype = argument;
+    for (size_t i = 0; i < array->count; i++) {
+        uint16_t bits;
+        pl_dtype_encode(PL_UINT16, &array->values[i], &bits, 1);
+        pl_dtype_decode(argument, &bits, &array->values[i], 1);
+    }
+}
+
 pl_status pl_data_check_fixed(const pl_raw *argument, const pl_array *array, pl_error *err)
 {
     if (!pl_attrs_find(argument->extra, PL_KEY_FIXED_VALUE) ||

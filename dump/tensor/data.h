@@ -18,6 +18,10 @@ typedef enum pl_data_role {
 pl_status pl_data_read(const char *folder, pl_data_role role, int position, const char *name,
                        pl_array *array, pl_error *err);
 
+/* NumPy has no BF16, so its bits are often stored as UINT16. Reads such an array as the argument's
+ * type, and leaves any other alone. */
+void pl_data_unpack_bits(pl_array *array, pl_dtype argument);
+
 /* Call it for each input that was read for a graph. PL_BAD_INPUT if the graph was compiled for one
  * value of this argument, as when it is the target of a Reshape, and `array` holds another. */
 pl_status pl_data_check_fixed(const pl_raw *argument, const pl_array *array, pl_error *err);

@@ -30,16 +30,20 @@ static void read_inputs(const pl_function *function, case_data *data)
 {
     for (size_t i = 0; i < function->incasts.count; i++) {
         pl_array array;
-        pl_assert_ok(pl_data_read(data->folder, PL_DATA_INPUT, (int)i, NULL, &array, &pl_test_error));
+        pl_assert_ok(
+            pl_data_read(data->folder, PL_DATA_INPUT, (int)i, NULL, &array, &pl_test_error));
+        pl_data_unpack_bits(&array, function->incasts.at[i].tensor->raw->dtype);
         pl_environment_put(&data->given, pl_incast_name(NULL, function, i), &array);
     }
 }
 
-static pl_status check_output(const char *folder, int position, const pl_array *found, pl_error *err)
+static pl_status check_output(const char *folder, int position, const pl_array *found,
+                              pl_error *err)
 {
     pl_array stored;
     PL_TRY(pl_data_read(folder, PL_DATA_EXPECTED, position, NULL, &stored, err));
     assert_non_null(stored.shape);
+    pl_data_unpack_bits(&stored, found->dtype);
     const bool is_narrow = found->dtype == PL_FP16 || found->dtype == PL_BF16;
     const double tolerance = is_narrow ? 1e-2 : pl_dtype_is_float(found->dtype) ? 1e-4 : 0;
     pl_difference difference;
@@ -130,7 +134,7 @@ static tally try_suite(const char *suite, bool compiles)
 static void node_cases_pass_before_and_after_the_pipeline(void **state)
 {
     (void)state;
-    assert_in_range(try_suite(SUITE "node", true).passed, 600, INT32_MAX);
+    assert_in_range(try_suite(SUITE "node", true).passed, 865, INT32_MAX);
 }
 
 static void exported_cases_pass_before_and_after_the_pipeline(void **state)
@@ -138,7 +142,7 @@ static void exported_cases_pass_before_and_after_the_pipeline(void **state)
     (void)state;
     assert_int_equal(try_suite(SUITE "pytorch-converted", true).refused, 0);
     assert_int_equal(try_suite(SUITE "pytorch-operator", true).refused, 0);
-    assert_in_range(try_suite(SUITE "simple", true).passed, 10, INT32_MAX);
+    assert_in_range(try_suite(SUITE "simple", true).passed, 15, INT32_MAX);
 }
 
 static void corpus_models_give_their_stored_outputs(void **state)

@@ -1,4 +1,4 @@
-/* Matrix products, and Einsum as a chain of them. */
+/* Matrix products, determinants, and Einsum as a chain of products. */
 #include "onnx/emit.h"
 
 #include <ctype.h>
@@ -31,6 +31,44 @@ static pl_onnx_value lower_gemm(pl_onnx_node *node)
         return product;
     return pl_onnx_binary(node, PL_OP_ADD, product,
                           pl_onnx_scalar(node, PL_OP_MULS, node->in[2], beta));
+}
+
+/* One step of Gaussian elimination on [matrices, n, n], with the largest pivot. Returns the pivot,
+ * negated if rows were swapped, and leaves the [matrices, n - 1, n - 1] that remain. */
+static pl_onnx_value eliminate(const pl_onnx_node *node, pl_onnx_value *x)
+{
+    const int64_t count = x->shape->at[0], n = x->shape->at[1];
+    const pl_onnx_value sizes = pl_onnx_unary(node, PL_OP_ABS, pl_onnx_slice(node, *x, 2, 0, 1));
+    const pl_onnx_value best = pl_onnx_extreme(node, PL_OP_ROWARGMAX_SINGLE, sizes, 1);
+    const pl_onnx_value row =
+        pl_onnx_take_elements(node, *x, 1, pl_onnx_expand(node, best, PL_INTS(count, 1, n)));
+    const pl_onnx_value pivot = pl_onnx_slice(node, row, 2, 0, 1);
+    const pl_onnx_value places =
+        pl_onnx_along(node, pl_onnx_steps(node, PL_INT64, n - 1, 1, 1), 1, 3);
+    const pl_onnx_value was_best = pl_onnx_compare(node, places, PL_EQ, best);
+    const pl_onnx_value top = pl_onnx_slice(node, *x, 1, 0, 1);
+    pl_onnx_value rest = pl_onnx_select(node, was_best, top, pl_onnx_slice(node, *x, 1, 1, n - 1));
+    const pl_onnx_value divisor = pl_onnx_mask(node, pl_onnx_test(node, pivot, PL_NE, 0), pivot, 1);
+    const pl_onnx_value factors =
+        pl_onnx_binary(node, PL_OP_DIV, pl_onnx_slice(node, rest, 2, 0, 1), divisor);
+    rest = pl_onnx_binary(node, PL_OP_SUB, rest, pl_onnx_binary(node, PL_OP_MUL, factors, row));
+    *x = pl_onnx_slice(node, rest, 2, 1, n - 1);
+    const pl_onnx_value stayed = pl_onnx_test(node, best, PL_EQ, 0);
+    return pl_onnx_select(node, stayed, pivot, pl_onnx_unary(node, PL_OP_NEG, pivot));
+}
+
+static pl_onnx_value lower_det(pl_onnx_node *node)
+{
+    const pl_ints *shape = node->in[0].shape;
+    const int batch = shape->count - 2;
+    if (batch < 0 || shape->at[batch] != shape->at[batch + 1])
+        pl_onnx_refuse(node, "%s holds no square matrices", pl_ints_text(shape));
+    const int64_t count = pl_onnx_extent(shape, 0, batch), n = shape->at[batch];
+    pl_onnx_value x = pl_onnx_reshape(node, node->in[0], PL_INTS(count, n, n));
+    pl_onnx_value product = pl_onnx_fill(node, x.dtype, PL_INTS(count, 1, 1), 1);
+    while (x.tensor)
+        product = pl_onnx_binary(node, PL_OP_MUL, product, eliminate(node, &x));
+    return pl_onnx_reshape(node, product, pl_ints_of(shape->at, batch));
 }
 
 /* A label is a bit number: first the axes of an ellipsis, then the letters in ASCII order. That is
@@ -234,6 +272,7 @@ static pl_onnx_value lower_einsum(pl_onnx_node *node)
 const pl_onnx_rule pl_onnx_matrix_rules[] = {
     {"MatMul", 2, 2, lower_matmul},
     {"Gemm", 2, 3, lower_gemm},
+    {"Det", 1, 1, lower_det},
     {"Einsum", 1, PL_MANY, lower_einsum},
     {0},
 };
