@@ -14,7 +14,9 @@ typedef struct sorter {
     int *tensor_pending; /* by tensor slot: producers that have not run */
     pl_map token_by_name;
     PL_VEC(token) tokens;
-    pl_op_list ready; /* a heap, earliest in the list on top */
+    /* The list is walked once, and only ops that the walk had to pass over go through the heap. */
+    int reached;
+    pl_op_list ready; /* earliest in the list on top */
 } sorter;
 
 static bool earlier(const sorter *s, size_t a, size_t b)
@@ -81,14 +83,12 @@ static void count_dependencies(sorter *s, const pl_function *function)
             s->op_pending[op->slot] += found->pending > 0;
             PL_PUSH(&found->waiters, op);
         }
-        if (s->op_pending[op->slot] == 0)
-            push_ready(s, op);
     }
 }
 
 static void satisfy(sorter *s, pl_op *op)
 {
-    if (--s->op_pending[op->slot] == 0)
+    if (--s->op_pending[op->slot] == 0 && s->position[op->slot] < s->reached)
         push_ready(s, op);
 }
 
@@ -171,10 +171,15 @@ pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_o
     };
     count_dependencies(&s, function);
     int placed = 0;
-    for (; s.ready.count; placed++) {
-        pl_op *op = pop_ready(&s);
-        PL_PUSH(order, op);
-        release_dependants(&s, op);
+    PL_EACH_OP (listed, function) {
+        s.reached++;
+        if (s.op_pending[listed->slot] == 0)
+            push_ready(&s, listed);
+        for (; s.ready.count; placed++) {
+            pl_op *op = pop_ready(&s);
+            PL_PUSH(order, op);
+            release_dependants(&s, op);
+        }
     }
     pl_op *stuck = placed < function->op_count ? find_cycle(&s, function) : NULL;
     for (size_t i = 0; i < s.tokens.count; i++)
