@@ -4,6 +4,8 @@
 #include "block/block.h"
 #include "block/workspace.h"
 
+#include <limits.h>
+
 enum { WINDOW = 64 };
 
 typedef struct ancestry {
@@ -62,24 +64,44 @@ static ancestry *find_ancestors(const pl_function *root, const pl_op_list *calls
     return ancestors;
 }
 
-static bool is_implied(const ancestry *ancestors, const pl_call_numbers *closers,
-                       const pl_call_numbers *writers)
+/* The calls that all of a buffer's writers follow. Its window is that of the earliest. */
+static ancestry common_ancestors(const ancestry *ancestors, const pl_call_numbers *writers)
 {
-    for (size_t i = 0; i < writers->count; i++) {
-        const ancestry *set = &ancestors[writers->at[i]];
-        for (size_t k = closers->count; k-- > 0 && closers->at[k] >= set->all_before;)
-            if (!has(set, closers->at[k]))
-                return false;
+    ancestry common = writers->count ? ancestors[writers->at[0]] : (ancestry){INT_MAX, 0, 0};
+    for (size_t i = 1; i < writers->count; i++) {
+        const ancestry *more = &ancestors[writers->at[i]];
+        ancestry both = {PL_MIN(common.all_before, more->all_before), PL_MIN(common.end, more->end),
+                         0};
+        for (int age = 0; age < WINDOW; age++)
+            if (has(&common, both.end - 1 - age) && has(more, both.end - 1 - age))
+                both.recent |= (uint64_t)1 << age;
+        common = both;
     }
+    return common;
+}
+
+static bool has_all(const ancestry *set, const pl_call_numbers *calls)
+{
+    for (size_t i = calls->count; i-- > 0 && calls->at[i] >= set->all_before;)
+        if (!has(set, calls->at[i]))
+            return false;
     return true;
 }
 
+typedef struct token_list {
+    pl_text names;
+    const char *latest;
+} token_list;
+
 /* A call that closes several of a buffer's forerunners comes here for each in turn. */
-static void give_token(pl_text *lists, const pl_call_numbers *calls, const char *token)
+static void give_token(token_list *lists, const pl_call_numbers *calls, const char *token)
 {
-    for (size_t i = 0; i < calls->count; i++)
-        if (!pl_ends_with(pl_text_string(&lists[calls->at[i]]), token))
-            pl_tokens_add(&lists[calls->at[i]], token);
+    for (size_t i = 0; i < calls->count; i++) {
+        token_list *list = &lists[calls->at[i]];
+        if (list->latest != token)
+            pl_tokens_add(&list->names, token);
+        list->latest = token;
+    }
 }
 
 static const char *extend(const char *tokens, pl_text *more)
@@ -98,14 +120,17 @@ size_t pl_workspace_order_calls(const pl_graph *graph, const pl_workspace *works
     pl_arena arena = {0};
     const pl_op_list *calls = &workspace->calls;
     const ancestry *ancestors = find_ancestors(graph->root, calls, &arena);
-    pl_text *awaited = PL_ARENA_NEW(&arena, pl_text, calls->count + 1);
-    pl_text *produced = PL_ARENA_NEW(&arena, pl_text, calls->count + 1);
+    token_list *awaited = PL_ARENA_NEW(&arena, token_list, calls->count + 1);
+    token_list *produced = PL_ARENA_NEW(&arena, token_list, calls->count + 1);
     pl_map named = {0};
     size_t ordered = 0;
+    ancestry before_heir = {0};
     for (size_t i = 0; i < count; i++) {
         const pl_workspace_buffer *from = &workspace->buffers.at[handovers[i].from];
         const pl_workspace_buffer *to = &workspace->buffers.at[handovers[i].to];
-        if (is_implied(ancestors, &from->closers, &to->writers))
+        if (i == 0 || handovers[i].to != handovers[i - 1].to)
+            before_heir = common_ancestors(ancestors, &to->writers);
+        if (has_all(&before_heir, &from->closers))
             continue;
         const bool frees = from->closers.count >= to->writers.count;
         const char *token = frees ? pl_intern_format("free%lld", (long long)from->magic)
@@ -119,8 +144,8 @@ size_t pl_workspace_order_calls(const pl_graph *graph, const pl_workspace *works
         ordered++;
     }
     for (size_t i = 0; i < calls->count; i++) {
-        calls->at[i]->awaited_tokens = extend(calls->at[i]->awaited_tokens, &awaited[i]);
-        calls->at[i]->produced_tokens = extend(calls->at[i]->produced_tokens, &produced[i]);
+        calls->at[i]->awaited_tokens = extend(calls->at[i]->awaited_tokens, &awaited[i].names);
+        calls->at[i]->produced_tokens = extend(calls->at[i]->produced_tokens, &produced[i].names);
     }
     pl_map_release(&named);
     pl_arena_release(&arena);

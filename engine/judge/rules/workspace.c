@@ -140,15 +140,20 @@ static bool may_lie_side_by_side(handover pair)
            pair.newer->writers.count && pair.older->writers.at[0] == pair.newer->writers.at[0];
 }
 
+/* Given the ancestry, only the older buffer's last user can also write the newer. */
+static bool shares_a_call(handover pair)
+{
+    const pl_op *last_user = pair.older->users.at[pair.older->users.count - 1];
+    return pair.newer->writers.count && pair.newer->writers.at[0] == last_user;
+}
+
 static void judge_handover(workspace *space, handover pair, const pl_precedence *claim)
 {
     pl_rule_context *cx = space->cx;
     const pl_op *user = claim->stray_earlier, *writer = claim->stray_later;
-    /* Given the ancestry, only the older buffer's last user can also write the newer. */
-    const pl_op *last_user = pair.older->users.at[pair.older->users.count - 1];
-    if (!user && pair.newer->writers.count && pair.newer->writers.at[0] == last_user &&
-        overwrites_own_operand(cx->graph, last_user, pair))
-        user = writer = last_user;
+    if (!user && shares_a_call(pair) &&
+        overwrites_own_operand(cx->graph, pair.newer->writers.at[0], pair))
+        user = writer = pair.newer->writers.at[0];
     if (!user || may_lie_side_by_side(pair))
         return;
     pl_finding *finding = pl_rule_fail(
@@ -159,9 +164,61 @@ static void judge_handover(workspace *space, handover pair, const pl_precedence 
         pl_finding_blame(finding, cx->function, user, "not waited for");
 }
 
+/* All the handovers from one buffer, or all those to it, as one claim. */
+typedef struct bundle {
+    size_t claim;      /* counted from 1 */
+    pl_op_list others; /* the calls on the other side */
+} bundle;
+
+/* The side with more calls leads, so that they are listed once however many buffers it meets. */
+static bool older_leads(handover pair)
+{
+    return pair.older->users.count >= pair.newer->writers.count;
+}
+
+static bundle *bundle_of(const workspace *space, bundle *bundles, handover pair)
+{
+    const bool older = older_leads(pair);
+    return &bundles[2 * ((older ? pair.older : pair.newer) - space->buffers.at) + older];
+}
+
+/* Leaves only the handovers of bundles that do not hold as a whole. */
+static void drop_sound_handovers(workspace *space, const pl_op_list *order)
+{
+    bundle *bundles = PL_NEW(bundle, 2 * space->buffers.count);
+    PL_VEC(pl_precedence) claims = {0};
+    for (size_t i = 0; i < space->handovers.count; i++) {
+        const handover pair = space->handovers.at[i];
+        bundle *group = bundle_of(space, bundles, pair);
+        pl_precedence claim = {.earlier = &pair.older->users, .later = &pair.newer->writers};
+        const pl_op_list **side = older_leads(pair) ? &claim.later : &claim.earlier;
+        for (size_t k = 0; k < (*side)->count; k++)
+            add_once(&group->others, (*side)->at[k]);
+        *side = &group->others;
+        if (!group->claim) {
+            PL_PUSH(&claims, claim);
+            group->claim = claims.count;
+        }
+    }
+    pl_precedences_settle(space->cx->function, order, claims.at, claims.count);
+    size_t kept = 0;
+    for (size_t i = 0; claims.at && i < space->handovers.count; i++) {
+        const handover pair = space->handovers.at[i];
+        if (claims.at[bundle_of(space, bundles, pair)->claim - 1].stray_later ||
+            shares_a_call(pair))
+            space->handovers.at[kept++] = pair;
+    }
+    space->handovers.count = kept;
+    for (size_t i = 0; i < 2 * space->buffers.count; i++)
+        PL_VEC_FREE(&bundles[i].others);
+    free(bundles);
+    PL_VEC_FREE(&claims);
+}
+
 static void check_handovers(workspace *space, const pl_op_list *order)
 {
     find_handovers(space);
+    drop_sound_handovers(space, order);
     pl_precedence *claims = PL_NEW(pl_precedence, space->handovers.count);
     for (size_t i = 0; i < space->handovers.count; i++) {
         const handover pair = space->handovers.at[i];
