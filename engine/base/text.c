@@ -10,41 +10,24 @@
 #include <string.h>
 #include <strings.h>
 
-static void make_room(pl_text *text, size_t more)
+void pl_text_reserve(pl_text *text, size_t more)
 {
     if (!text->chars || text->length + more >= text->capacity)
         text->chars = pl_vec_grow(text->chars, &text->capacity, text->length + more + 64, 1);
-}
-
-void pl_text_add_span(pl_text *text, const char *chars, size_t length)
-{
-    make_room(text, length);
-    if (length)
-        memcpy(text->chars + text->length, chars, length);
-    text->length += length;
     text->chars[text->length] = '\0';
-}
-
-void pl_text_add(pl_text *text, const char *string)
-{
-    pl_text_add_span(text, string, strlen(string));
-}
-
-void pl_text_add_char(pl_text *text, char character)
-{
-    pl_text_add_span(text, &character, 1);
 }
 
 /* Snapshots are mostly integers, and printf would be most of the cost of dumping. */
 void pl_text_add_unsigned(pl_text *text, uint64_t value)
 {
-    char digits[20];
-    size_t start = sizeof digits;
-    do {
-        digits[--start] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    pl_text_add_span(text, digits + start, sizeof digits - start);
+    size_t length = 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10)
+        length++;
+    pl_text_reserve(text, length);
+    text->length += length;
+    char *at = text->chars + text->length;
+    for (*at = '\0'; length--; value /= 10)
+        *--at = (char)('0' + value % 10);
 }
 
 void pl_text_add_int(pl_text *text, int64_t value)
@@ -83,7 +66,7 @@ void pl_text_printf(pl_text *text, const char *format, ...)
 
 void pl_text_add_printable(pl_text *text, const char *string)
 {
-    make_room(text, 0);
+    pl_text_reserve(text, 0);
     text->chars[text->length] = '\0';
     for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
         /* U+0080 to U+009F are control characters too. */

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Starts as {0}. Once anything is added, `chars` ends in NUL. */
 typedef struct pl_text {
@@ -15,9 +16,31 @@ typedef struct pl_text {
     size_t length, capacity;
 } pl_text;
 
-void pl_text_add(pl_text *text, const char *string);
-void pl_text_add_span(pl_text *text, const char *chars, size_t length);
-void pl_text_add_char(pl_text *text, char character);
+/* Makes room for that many more characters. */
+void pl_text_reserve(pl_text *text, size_t more);
+
+/* Inline, as a snapshot is written in pieces of a few bytes, most of them literals. */
+static inline void pl_text_add_span(pl_text *text, const char *chars, size_t length)
+{
+    if (!text->chars || text->length + length >= text->capacity)
+        pl_text_reserve(text, length);
+    char *end = text->chars + text->length;
+    text->length += length;
+    if (length)
+        memcpy(end, chars, length);
+    end[length] = '\0';
+}
+
+static inline void pl_text_add(pl_text *text, const char *string)
+{
+    pl_text_add_span(text, string, strlen(string));
+}
+
+static inline void pl_text_add_char(pl_text *text, char character)
+{
+    pl_text_add_span(text, &character, 1);
+}
+
 void pl_text_add_int(pl_text *text, int64_t value);
 void pl_text_add_unsigned(pl_text *text, uint64_t value);
 /* The fewest digits that read back as the same double; or inf, -inf, nan. */

@@ -52,7 +52,6 @@ static const pl_syms *read_optional_syms(pl_json *json, cJSON *node)
 #define STORAGE_KEYS(X) X(id) X(length) X(start) X(type)
 #define MOVE_KEYS(X) X(kind) X(from) X(to) X(ranks) X(offset) X(dyn_offset) X(shape) X(raw_shape) X(valid_shape)
 #define CONSTANT_KEYS(X) X(hash) X(datatype) X(shape) X(value) X(device)
-#define LINEAGE_KEYS(X) X(pass) X(rule) X(rewrite) X(parents)
 // clang-format on
 
 void pl_json_read_raw(pl_json_reader *reader, cJSON *members)
@@ -283,9 +282,11 @@ static void read_constant(pl_json_reader *reader, const cJSON *node, pl_op *op)
 
 static pl_lineage read_lineage(pl_json *json, const cJSON *node)
 {
-    PL_PICK(pl_json_members(json, node), LINEAGE_KEYS);
-    return (pl_lineage){pl_json_string(json, at[KEY_pass]), pl_json_string(json, at[KEY_rule]),
-                        pl_json_int(json, at[KEY_rewrite], 0), pl_json_ints(json, at[KEY_parents])};
+    const cJSON *at[4] = {pl_json_items(json, node)};
+    for (size_t i = 1; i < PL_COUNT_OF(at) && at[i - 1]; i++)
+        at[i] = at[i - 1]->next;
+    return (pl_lineage){pl_json_string(json, at[0]), pl_json_string(json, at[1]),
+                        pl_json_int(json, at[2], 0), pl_json_ints(json, at[3])};
 }
 
 void pl_json_read_op(pl_json_reader *reader, cJSON *members)

@@ -28,7 +28,7 @@ static void separate(pl_text *text)
 }
 
 /* `spelt` is the name with its quotes and colon. */
-static bool open_key(writer *w, const char *name, const char *spelt, size_t length)
+static inline bool open_key(writer *w, const char *name, const char *spelt, size_t length)
 {
     if (w->residue && find_residue(w, name))
         return false;
@@ -243,15 +243,27 @@ static void print_constant(pl_text *text, const pl_constant *constant)
     pl_text_add_char(text, '}');
 }
 
+static void print_optional_string(pl_text *text, const char *string)
+{
+    if (string)
+        pl_json_print_string(text, string);
+    else
+        pl_text_add(text, "null");
+    pl_text_add_char(text, ',');
+}
+
+/* [pass, rule, rewrite, parents]: nearly every op has one, so keys would be a tenth of the file. */
 static void print_lineage(pl_text *text, const pl_lineage *lineage)
 {
-    writer w = {text};
-    pl_text_add_char(text, '{');
-    PUT_STRING(&w, "pass", lineage->pass);
-    PUT_STRING(&w, "rule", lineage->rule);
-    PUT_INT(&w, "rewrite", lineage->rewrite, lineage->rewrite);
-    PUT(&w, "parents", lineage->parents, pl_json_print_ints, lineage->parents);
-    pl_text_add_char(text, '}');
+    pl_text_add_char(text, '[');
+    print_optional_string(text, lineage->pass);
+    print_optional_string(text, lineage->rule);
+    pl_text_add_int(text, lineage->rewrite);
+    if (lineage->parents) {
+        pl_text_add_char(text, ',');
+        pl_print_ints(text, lineage->parents);
+    }
+    pl_text_add_char(text, ']');
 }
 
 static void put_sync(writer *w, const pl_sync *sync)

@@ -198,8 +198,19 @@ static void a_decimal_comma_changes_nothing(void **state)
 {
     (void)state;
     static const char source[] = "input %x : fp32[2]\n%y = MULS %x SCALAR=0.25\n";
-    if (!setlocale(LC_ALL, "de_DE.UTF-8"))
+    pl_test_write("numbers", "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \"\"\ngrouping -1\n"
+                             "END LC_NUMERIC\n");
+    pl_test_write("characters", "<code_set_name> ASCII\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n");
+    pl_text command = {0};
+    pl_text_add(&command, "cd ");
+    pl_text_add_shell_word(&command, pl_test_path("."));
+    pl_text_add(&command, " && localedef -c --quiet -i ./numbers -f ./characters ./comma");
+    /* It warns of the categories that are left out, so only its result counts. */
+    assert_int_not_equal(system(pl_text_intern(&command)), -1);
+    setenv("LOCPATH", pl_test_path("."), 1);
+    if (!setlocale(LC_NUMERIC, "comma"))
         skip();
+    assert_string_equal(pl_intern_format("%.1f", 0.5), "0,5");
     const char *json = printed(printed(source, PL_NOTATION_LONG), PL_NOTATION_JSON);
     const char *again = printed(json, PL_NOTATION_SHORT);
     (void)setlocale(LC_ALL, "C");
