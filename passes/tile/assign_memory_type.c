@@ -5,7 +5,9 @@
 
 #include "dfx/edit.h"
 #include "ir/query.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
+#include "tile/engine.h"
 #include "tile/moves.h"
 #include "tile/tiling.h"
 
@@ -15,14 +17,16 @@ typedef struct assigner {
     pl_map in_ddr, in_ub; /* by tensor: its copy there */
 } assigner;
 
-static bool is_l0_or_bias(pl_memory memory)
-{
-    return memory == PL_MEM_L0A || memory == PL_MEM_L0B || memory == PL_MEM_BT;
-}
-
 static bool is_cube_product(const pl_op *op)
 {
     return pl_op_in_family(op, PL_FAMILY_MATMUL) && op->inputs[0]->memory == PL_MEM_L0A;
+}
+
+/* In a graph that PyPTO tiled, this input only orders a split-K product after its zeroing. */
+static bool is_zeroed_sum(const pl_op *op, int index)
+{
+    return index >= 2 && index == op->input_count - 1 && op->opcode == PL_OP_A_MUL_B &&
+           pl_attrs_flag(op->attrs, PL_KEY_GM_ACC);
 }
 
 /* Callers, other writers and aliases all find a tensor by its address. */
@@ -48,7 +52,7 @@ static bool view_suits_ub(pl_pass_context *cx, const pl_op *view)
 static bool feeds_cube(const pl_tensor *tensor)
 {
     PL_EACH_USE (use, tensor->consumers)
-        if (use->op->opcode != PL_OP_VIEW || !is_l0_or_bias(use->op->move.to))
+        if (use->op->opcode != PL_OP_VIEW || !pl_memory_feeds_cube(use->op->move.to))
             return false;
     return tensor->consumers.count > 0;
 }
@@ -61,7 +65,8 @@ typedef struct placement {
 static placement placement_of(pl_pass_context *cx, const pl_op *op)
 {
     if (pl_op_is_staging_view(op))
-        return (placement){is_l0_or_bias(op->move.to) ? PL_MEM_UNKNOWN : PL_MEM_DDR, op->move.to};
+        return (placement){pl_memory_feeds_cube(op->move.to) ? PL_MEM_UNKNOWN : PL_MEM_DDR,
+                           op->move.to};
     if (op->opcode == PL_OP_IMG2COL && feeds_cube(op->outputs[0]))
         return (placement){PL_MEM_DDR, PL_MEM_L1};
     if (is_cube_product(op))
@@ -126,7 +131,7 @@ static pl_status assign_memory_type(pl_pass_context *cx)
     PL_EACH_OP (op, assign.function) {
         const placement place = placement_of(cx, op);
         for (int i = 0; i < op->input_count; i++)
-            bring_input(&assign, op, i, place.from);
+            bring_input(&assign, op, i, is_zeroed_sum(op, i) ? PL_MEM_DDR : place.from);
         if (place.to != PL_MEM_DDR)
             place_result(&assign, op, place.to);
         if (op->opcode == PL_OP_VIEW)
@@ -143,7 +148,7 @@ static void check_staging(pl_check_context *check, const pl_graph *graph)
 {
     pl_check_moves(check, graph);
     PL_EACH_OP (op, graph->main) {
-        if (op->opcode != PL_OP_VIEW || op->input_count != 1 || !is_l0_or_bias(op->move.to))
+        if (op->opcode != PL_OP_VIEW || op->input_count != 1 || !pl_memory_feeds_cube(op->move.to))
             continue;
         const pl_op *load = pl_tensor_producer(op->inputs[0]);
         if (!load || (load->opcode != PL_OP_IMG2COL &&
@@ -153,15 +158,6 @@ static void check_staging(pl_check_context *check, const pl_graph *graph)
     }
 }
 
-static bool has_direct_path(pl_memory from, pl_memory to)
-{
-    if (from == PL_MEM_DDR)
-        return to == PL_MEM_DDR || to == PL_MEM_UB || to == PL_MEM_L1;
-    if (from == PL_MEM_L1)
-        return is_l0_or_bias(to);
-    return to == PL_MEM_DDR && (from == PL_MEM_UB || from == PL_MEM_L0C);
-}
-
 /* Whether an op can read that input where it is, given where its result goes. */
 static bool can_read(const pl_op *op, int index)
 {
@@ -169,7 +165,9 @@ static bool can_read(const pl_op *op, int index)
     const pl_memory to = op->output_count ? op->outputs[0]->memory : PL_MEM_DDR;
     if (op->opcode == PL_OP_VIEW || op->opcode == PL_OP_ASSEMBLE || op->opcode == PL_OP_CONVERT ||
         op->opcode == PL_OP_IMG2COL)
-        return has_direct_path(from, to);
+        return pl_path_is_direct(from, to);
+    if (is_zeroed_sum(op, index))
+        return from == PL_MEM_DDR;
     if (to == PL_MEM_L0C) {
         const pl_memory third = op->opcode == PL_OP_A_MULACC_B ? PL_MEM_L0C : PL_MEM_BT;
         return from == (index == 0 ? PL_MEM_L0A : index == 1 ? PL_MEM_L0B : third);

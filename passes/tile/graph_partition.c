@@ -6,6 +6,7 @@
 #include "dfx/edit.h"
 #include "ir/query.h"
 #include "ops/keys.h"
+#include "ops/ops.h"
 #include "tile/engine.h"
 #include "tile/grouping.h"
 #include "tile/moves.h"
@@ -88,9 +89,34 @@ static pl_tensor *local_tile(partitioner *partition, pl_tensor *tile, pl_op *rea
     return copies->latest;
 }
 
+/* PyPTO's memory types leave tiles to be laid over one another, and use paths that our core lacks.
+ * Such a move is no fault, unless one of our passes made it. */
+static bool is_foreign_move(const pl_op *op)
+{
+    if (op->lineage.pass || op->input_count == 0 || op->output_count == 0 ||
+        pl_op_engine(op) == PL_ENGINE_FALLBACK)
+        return false;
+    if (op->opcode == PL_OP_VIEW || op->opcode == PL_OP_ASSEMBLE || op->opcode == PL_OP_CONVERT)
+        return !pl_path_is_direct(op->inputs[0]->memory, op->outputs[0]->memory);
+    return pl_op_has_trait(op, PL_MAY_ALIAS);
+}
+
+static pl_status refuse_foreign_moves(const pl_function *function, pl_error *err)
+{
+    PL_EACH_OP (op, function)
+        if (is_foreign_move(op))
+            return pl_fail(err, PL_BAD_INPUT,
+                           "!%" PRId64 ": our subgraphs have no %s from %s to %s; "
+                           "compile a snapshot from before AssignMemoryType",
+                           op->magic, op->name, pl_memory_name(op->inputs[0]->memory),
+                           pl_memory_name(op->outputs[0]->memory));
+    return PL_OK;
+}
+
 static pl_status graph_partition(pl_pass_context *cx)
 {
     pl_function *function = cx->graph->main;
+    PL_TRY(refuse_foreign_moves(function, cx->err));
     PL_TRY(pl_function_sort(function, cx->err));
     PL_EACH_OP (op, function)
         op->subgraph = -1;
@@ -102,7 +128,7 @@ static pl_status graph_partition(pl_pass_context *cx)
     for (size_t i = 0; i < order.count; i++) {
         pl_op *op = order.at[i];
         for (int k = 0; k < op->input_count; k++)
-            if (pl_memory_is_on_chip(op->inputs[k]->memory))
+            if (pl_tensor_is_on_chip(op->inputs[k]))
                 pl_op_set_input(op, k, local_tile(&partition, op->inputs[k], op));
         place(&partition, op, op->subgraph, NULL);
     }
@@ -112,9 +138,11 @@ static pl_status graph_partition(pl_pass_context *cx)
 
 static void check_tiles_have_producers(pl_check_context *check, const pl_graph *graph)
 {
+    if (refuse_foreign_moves(graph->main, NULL) != PL_OK)
+        return;
     PL_EACH_OP (op, graph->main)
         for (int i = 0; i < op->input_count; i++)
-            if (pl_memory_is_on_chip(op->inputs[i]->memory) && !pl_tensor_producer(op->inputs[i]))
+            if (pl_tensor_is_on_chip(op->inputs[i]) && !pl_tensor_producer(op->inputs[i]))
                 pl_check_fail(check, graph->main, op, "one-producer",
                               "its on-chip input %%%" PRId64 " has %d producers",
                               op->inputs[i]->magic, op->inputs[i]->producers.count);
@@ -126,7 +154,7 @@ static void check_edges(pl_check_context *check, const pl_function *function, co
     for (int i = 0; i < op->input_count; i++) {
         const pl_tensor *input = op->inputs[i];
         const int writer = last_writer[input->slot] - 1;
-        if (pl_memory_is_on_chip(input->memory) && writer != op->subgraph)
+        if (pl_tensor_is_on_chip(input) && writer != op->subgraph)
             pl_check_fail(check, function, op, "crossing-tile",
                           "it reads %%%" PRId64 " from the %s of subgraph %d", input->magic,
                           pl_memory_name(input->memory), writer);

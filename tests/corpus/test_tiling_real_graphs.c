@@ -113,6 +113,19 @@ static void pypto_kernels_compile_in_small_tiles(void **state)
     pypto_kernels_compile(state);
 }
 
+static void a_graph_that_pypto_tiled_resumes_or_is_refused(void **state)
+{
+    (void)state;
+    const char *dump = pl_test_corpus("pypto/healthy/int8_splitk_atomic");
+    pl_assert_exit(pl_test_cli("compile", pl_intern_format("%s:ExpandFunction", dump), "--verify"),
+                   0);
+    dump = pl_test_corpus("pypto/healthy/reshape_transpose_concat");
+    const pl_test_outcome refusal =
+        pl_test_cli("compile", pl_intern_format("%s:AssignMemoryType", dump));
+    pl_assert_exit(refusal, 2);
+    pl_assert_contains(refusal.err, "compile a snapshot from before AssignMemoryType");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +134,7 @@ int main(void)
         PL_PASS_TEST(models_tile_in_fp16),
         PL_PASS_TEST(pypto_kernels_compile),
         PL_PASS_TEST(pypto_kernels_compile_in_small_tiles),
+        PL_PASS_TEST(a_graph_that_pypto_tiled_resumes_or_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

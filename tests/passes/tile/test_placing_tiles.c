@@ -158,20 +158,36 @@ static void a_view_becomes_a_copy_only_if_it_crosses_memories(void **state)
     assert_int_equal(pl_function_op(fx->graph->main, 102)->opcode, PL_OP_VIEW);
 }
 
+static void a_graph_that_comes_with_views_on_chip_is_refused(void **state)
+{
+    pl_fixture *fx = *state;
+    pl_test_load(fx, "input %x : fp32[4,8] DDR\n"
+                     "%a : fp32[4,8] UB = VIEW %x\n"
+                     "%b : fp32[2,8] UB = VIEW %a offset=[2,0]\n"
+                     "%y : fp32[2,8] DDR = ASSEMBLE %b\n"
+                     "output %y\n");
+    pl_assert_fails(pl_test_try(fx, "GraphPartition"), PL_BAD_INPUT, "no VIEW from UB to UB");
+}
+
 static void the_checks_reject_paths_that_the_core_lacks(void **state)
 {
     pl_fixture *fx = *state;
     pl_test_load(fx, "input %x : fp32[4,8] DDR\n"
                      "%a : fp32[4,8] L0A = VIEW %x\n"
-                     "%b : fp32[4,8] UB = NEG %x\n"
-                     "%c : fp32[4,8] UB = NEG %b\n"
-                     "%c = ABS %b\n"
-                     "%d : fp32[4,8] UB = EXP %c\n");
+                     "%b : fp32[4,8] UB = NEG %x\n");
     pl_assert_contains(pl_test_check(fx, pl_pass_assign_memory_type.pre_check), "staged");
     pl_assert_contains(pl_test_check(fx, pl_pass_assign_memory_type.post_check), "direct-path");
-    pl_assert_contains(pl_test_check(fx, pl_pass_graph_partition.pre_check), "one-producer");
     pl_assert_contains(pl_test_check(fx, pl_pass_generate_move_op.pre_check), "direct-path");
     pl_assert_contains(pl_test_check(fx, pl_pass_generate_move_op.post_check), "explicit-moves");
+}
+
+static void the_checks_reject_a_tile_with_two_producers(void **state)
+{
+    pl_fixture *fx = *state;
+    pl_test_load(fx, "%a : fp32[4,8] UB = VEC_DUP SCALAR=1\n"
+                     "%a = VEC_DUP SCALAR=2\n"
+                     "%b : fp32[4,8] UB = EXP %a\n");
+    pl_assert_contains(pl_test_check(fx, pl_pass_graph_partition.pre_check), "one-producer");
 }
 
 static const char *failures_with_exp_in(pl_fixture *fx, int subgraph)
@@ -214,7 +230,9 @@ int main(void)
         PL_PASS_TEST(a_matmul_of_an_overwritten_tensor_fits_in_l0),
         PL_PASS_TEST(each_path_gets_its_own_copy_op),
         PL_PASS_TEST(a_view_becomes_a_copy_only_if_it_crosses_memories),
+        PL_PASS_TEST(a_graph_that_comes_with_views_on_chip_is_refused),
         PL_PASS_TEST(the_checks_reject_paths_that_the_core_lacks),
+        PL_PASS_TEST(the_checks_reject_a_tile_with_two_producers),
         PL_PASS_TEST(the_checks_reject_a_bad_partition),
         PL_PASS_TEST(the_checks_reject_a_narrow_accumulator),
     };
