@@ -144,17 +144,9 @@ static pl_status configure(const pl_arguments *arguments, pl_compile_job *job, p
 static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inputs,
                             pl_operand *operand, pl_compile_job *job, pl_error *err)
 {
-    pl_names notes = {0};
-    pl_operand_options how = {pl_flag_value(arguments, "--function"), inputs->folder,
-                              .notes = &notes};
-    for (size_t i = 0; i < inputs->given.symbols.count; i++) {
-        const pl_binding *binding = &inputs->given.symbols.at[i];
-        how.dims = pl_attrs_with(how.dims, pl_attr_int(binding->name, binding->value));
-    }
+    pl_operand_options how = {pl_flag_value(arguments, "--function"), inputs->folder};
     pl_graph *loaded = NULL;
-    pl_status status = pl_operand_load(operand, &how, &loaded, err);
-    warn_each(&notes);
-    PL_TRY(status);
+    PL_TRY(pl_inputs_load_graph(operand, how, &inputs->given, &loaded, err));
     job->graph = pl_graph_clone(loaded);
     pl_graph_free(loaded);
     if (operand->kind == PL_OPERAND_FILE)

@@ -36,3 +36,19 @@ void pl_inputs_release(pl_inputs *inputs)
 {
     pl_environment_release(&inputs->given);
 }
+
+pl_status pl_inputs_load_graph(pl_operand *operand, pl_operand_options options,
+                               const pl_environment *given, pl_graph **out, pl_error *err)
+{
+    pl_names notes = {0};
+    options.notes = &notes;
+    for (size_t i = 0; i < given->symbols.count; i++) {
+        const pl_binding *binding = &given->symbols.at[i];
+        options.dims = pl_attrs_with(options.dims, pl_attr_int(binding->name, binding->value));
+    }
+    pl_status status = pl_operand_load(operand, &options, out, err);
+    for (size_t i = 0; i < notes.count; i++)
+        pl_warn("warning: %s", notes.at[i]);
+    PL_VEC_FREE(&notes);
+    return status;
+}

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "exec/environment.h"
+#include "graph/operand.h"
 
 extern const pl_flag pl_input_flags[];
 
@@ -16,5 +17,10 @@ typedef struct pl_inputs {
 /* Release `inputs` whatever the status. */
 pl_status pl_inputs_parse(const pl_arguments *arguments, pl_inputs *inputs, pl_error *err);
 void pl_inputs_release(pl_inputs *inputs);
+
+/* pl_operand_load, with a model's dimensions taken from `given` and its notes printed as warnings.
+ */
+pl_status pl_inputs_load_graph(pl_operand *operand, pl_operand_options options,
+                               const pl_environment *given, pl_graph **out, pl_error *err);
 
 #endif

@@ -7,12 +7,8 @@ static pl_status judge_graph(pl_operand *operand, const pl_check_options *option
                              pl_check_report *report, pl_error *err)
 {
     pl_operand_options loading = {.function = options->function, .data = options->data};
-    const pl_environment *given = options->recipe.given;
-    for (size_t i = 0; i < given->symbols.count; i++)
-        loading.dims = pl_attrs_with(
-            loading.dims, pl_attr_int(given->symbols.at[i].name, given->symbols.at[i].value));
     pl_graph *graph;
-    PL_TRY(pl_operand_load(operand, &loading, &graph, err));
+    PL_TRY(pl_inputs_load_graph(operand, loading, options->recipe.given, &graph, err));
     return pl_check_graph(graph, options, report, err);
 }
 

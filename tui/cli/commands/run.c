@@ -26,19 +26,9 @@ typedef struct job {
 
 static pl_status load_graph(job *self, pl_error *err)
 {
-    pl_names notes = {0};
-    pl_operand_options options = {.function = pl_flag_value(self->arguments, "--function"),
-                                  .data = self->inputs.folder,
-                                  .notes = &notes};
-    for (size_t k = 0; k < self->dataset.given.symbols.count; k++) {
-        const pl_binding *binding = &self->dataset.given.symbols.at[k];
-        options.dims = pl_attrs_with(options.dims, pl_attr_int(binding->name, binding->value));
-    }
-    const pl_status status = pl_operand_load(&self->operand, &options, &self->graph, err);
-    for (size_t k = 0; k < notes.count; k++)
-        pl_warn("warning: %s", notes.at[k]);
-    PL_VEC_FREE(&notes);
-    return status;
+    pl_operand_options options = {pl_flag_value(self->arguments, "--function"),
+                                  self->inputs.folder};
+    return pl_inputs_load_graph(&self->operand, options, &self->dataset.given, &self->graph, err);
 }
 
 /* Our own dumps hold one function and no control flow, so theirs is a graph like any other. */

@@ -43,27 +43,18 @@ static pl_status check_flags(const request *r, pl_error *err)
 static pl_status load(request *r, pl_error *err)
 {
     pl_inputs inputs;
-    pl_names notes = {0};
     pl_status status = pl_inputs_parse(r->arguments, &inputs, err);
-    pl_operand_options options = {pl_flag_value(r->arguments, "--function"), inputs.folder, NULL,
-                                  &notes, .as_written = true};
-    for (size_t i = 0; i < inputs.given.symbols.count; i++) {
-        const pl_binding *binding = &inputs.given.symbols.at[i];
-        options.dims = pl_attrs_with(options.dims, pl_attr_int(binding->name, binding->value));
-    }
+    pl_operand_options options = {pl_flag_value(r->arguments, "--function"), inputs.folder,
+                                  .as_written = true};
     if (status == PL_OK)
-        status = pl_operand_load(&r->operand, &options, &r->graph, err);
-    for (size_t i = 0; i < notes.count; i++)
-        pl_warn("warning: %s", notes.at[i]);
-    PL_VEC_FREE(&notes);
+        status = pl_inputs_load_graph(&r->operand, options, &inputs.given, &r->graph, err);
     pl_inputs_release(&inputs);
     const char *op = pl_flag_value(r->arguments, "--op");
     return status == PL_OK && op ? pl_graph_find_op(r->graph, op, &r->function, &r->op, err)
                                  : status;
 }
 
-/* A file is converted as it is, without the files beside it, so that converting back restores it.
- */
+/* A file is converted without the files beside it, so that converting back restores it. */
 static bool converts_one_file(const request *r)
 {
     return r->output && is_snapshot_name(r->output) && r->operand.kind == PL_OPERAND_FILE &&
