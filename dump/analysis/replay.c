@@ -255,7 +255,7 @@ static pl_status run_routine(player *self, const pl_graph *graph, pl_error *err)
     const pl_status status =
         pl_execute(graph, &self->view, &(pl_run_options){replay->mode, .in_place = true}, run, err);
     replay->runs++;
-    replay->work += pl_graph_op_count(graph) + run->step_count + run->peak_bytes / 1024;
+    replay->work += pl_run_work(graph, run);
     replay->guessed = replay->guessed || run->guessed.op;
     for (size_t k = 0; k < run->outcasts.count; k++)
         keep_result(self, k, &run->outcasts.at[k].array);

@@ -342,3 +342,19 @@ pl_status pl_series_find_step(const pl_series *series, const char *pass, const p
     PL_VEC_FREE(&matches);
     return status;
 }
+
+const pl_step *pl_series_stand_in(const pl_history *history, const pl_series *series,
+                                  const char *pass, pl_side *side)
+{
+    const pl_step *own;
+    if (history->run || pl_series_find_step(series, pass, &own, NULL) == PL_OK)
+        return NULL;
+    for (size_t i = 0; i < history->catalogue->passes.count; i++) {
+        const pl_pass_place place = history->catalogue->passes.at[i]->pass;
+        if (strcasecmp(place.name, pass) != 0 || pl_phase_of(place) == PL_PHASE_MAIN)
+            continue;
+        *side = pl_phase_of(place) == PL_PHASE_UNROLL ? PL_BEFORE : PL_AFTER;
+        return &series->steps.at[*side == PL_BEFORE ? 0 : series->steps.count - 1];
+    }
+    return NULL;
+}

@@ -71,4 +71,9 @@ pl_status pl_history_find_series(const pl_history *history, const char *part, co
 pl_status pl_series_find_step(const pl_series *series, const char *pass, const pl_step **out,
                               pl_error *err);
 
+/* For a pass that dumped nothing but entry functions: the step, and its side, that shows how this
+ * function stood at that time. NULL for any other pass. */
+const pl_step *pl_series_stand_in(const pl_history *history, const pl_series *series,
+                                  const char *pass, pl_side *side);
+
 #endif

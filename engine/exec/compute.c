@@ -2,12 +2,10 @@
  * stores the results. */
 #include "exec/machine.h"
 
-#include "ops/keys.h"
+#include "ops/kernels.h"
 
 #define KEY_BROADCAST_INPUT "brcb_idx"
 #define KEY_BROADCAST_AXES "op_attr_brc_operand"
-#define KEY_COMPARISON_MODE "op_attr_cmp_mode"
-#define KEY_PACKED_CONDITION "op_attr_whereBitMode"
 
 typedef struct operation {
     pl_frame *frame;
@@ -58,12 +56,9 @@ static unsigned repeated_axes(const operation *self, int input)
 
 static bool packs_bits(const pl_op *op)
 {
-    if (op->opcode == PL_OP_CMP || op->opcode == PL_OP_CMPS)
-        return pl_attrs_int(op->attrs, KEY_COMPARISON_MODE, 0) == 1;
-    const bool selects = op->opcode == PL_OP_WHERE_TT || op->opcode == PL_OP_WHERE_TS ||
-                         op->opcode == PL_OP_WHERE_ST || op->opcode == PL_OP_WHERE_SS;
-    return selects && (op->inputs[0]->raw->dtype == PL_UINT8 ||
-                       pl_attrs_int(op->attrs, KEY_PACKED_CONDITION, 0) == 1);
+    const bool may_pack = op->opcode == PL_OP_CMP || op->opcode == PL_OP_CMPS ||
+                          pl_op_info_of(op)->kernel == pl_eval_where;
+    return may_pack && pl_op_packs_bits(op, op->inputs[0]->raw->dtype);
 }
 
 enum { MOST_MAP_INPUTS = 3 };

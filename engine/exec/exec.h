@@ -89,6 +89,12 @@ pl_status pl_execute(const pl_graph *graph, const pl_environment *environment,
                      const pl_run_options *options, pl_run *run, pl_error *err);
 void pl_run_release(pl_run *run);
 
+/* A measure of its cost that is the same on every machine: ops, steps and kilobytes. */
+static inline int64_t pl_run_work(const pl_graph *graph, const pl_run *run)
+{
+    return pl_graph_op_count(graph) + run->step_count + run->peak_bytes / 1024;
+}
+
 /* "!10007 COPY_IN", or "!10007 COPY_IN in leaf 2, called by !10001". Interned. */
 const char *pl_site_text(pl_site site);
 

@@ -1,11 +1,13 @@
 /* Chooses the iterations in which to run one function, and gives each its environment. */
 #include "exec/exec.h"
 #include "exec/unknowns.h"
+#include "ops/ops.h"
 
 enum {
     MOST_TRIPS_WALKED = 1 << 16,
     LATEST_FIRST_INDEX = 3, /* without control flow, how far to look for a legal index */
     LAST_INDEX = 1 << 12,
+    CHEAP_WORK = 20000, /* of a run that may be made once more, on harsh values */
 };
 
 typedef PL_VEC(pl_binding) iteration;
@@ -17,6 +19,8 @@ typedef struct generator {
     size_t own_symbols; /* those that the graph uses come first */
     bool all_given;     /* nothing that an op reads is made up */
     pl_attempt *attempt;
+    pl_mode mode; /* of the trial runs */
+    int64_t work; /* of the latest */
     bool reached;
     iteration first, last;
 } generator;
@@ -40,9 +44,9 @@ static pl_status run_once(generator *self, pl_error *err)
     pl_attempt *attempt = self->attempt;
     pl_run run;
     pl_status status =
-        pl_execute(self->graph, attempt->environment, &(pl_run_options){PL_IDEAL}, &run, err);
+        pl_execute(self->graph, attempt->environment, &(pl_run_options){self->mode}, &run, err);
     attempt->ran = true;
-    attempt->work += pl_graph_op_count(self->graph) + run.step_count + run.peak_bytes / 1024;
+    attempt->work += self->work = pl_run_work(self->graph, &run);
     bool touched = run.outcasts.count == 0;
     for (size_t k = 0; k < run.outcasts.count; k++) {
         touched = touched || run.outcasts.at[k].touched || run.outcasts.at[k].array.count == 0;
@@ -176,6 +180,66 @@ static void survey(generator *self, const pl_environment *names, const pl_unknow
     }
 }
 
+/* Such an op may do something at zero, or past a bound, that values in [-1, 1] never show. */
+static bool has_threshold(const pl_op *op)
+{
+    switch (op->opcode) {
+    case PL_OP_MAXS:
+    case PL_OP_MINS:
+    case PL_OP_MAXIMUM:
+    case PL_OP_MINIMUM:
+    case PL_OP_CMP:
+    case PL_OP_CMPS:
+    case PL_OP_SIGN:
+    case PL_OP_QUANTIZE_SYM:
+    case PL_OP_QUANTIZE_ASYM:
+        return true;
+    default:
+        return op->opcode == PL_OP_CAST && op->output_count > 0 &&
+               !pl_dtype_is_float(op->outputs[0]->raw->dtype);
+    }
+}
+
+static bool deserves_harsh_values(const generator *self)
+{
+    for (size_t part = 0; self->work <= CHEAP_WORK && part < pl_graph_part_count(self->graph);
+         part++)
+        PL_EACH_OP (op, pl_graph_part(self->graph, part))
+            if (has_threshold(op))
+                return true;
+    return false;
+}
+
+/* Appends a copy of the environment with harsh floats, if there are any and nothing overflows. */
+static void add_harsh(generator *self, const pl_recipe *recipe, size_t model,
+                      pl_environments *environments)
+{
+    pl_environment harsh;
+    if (pl_environment_copy(&harsh, &environments->at[model], NULL) != PL_OK)
+        return;
+    bool changed = false;
+    for (size_t k = 0; k < self->unknowns.parameters.count; k++) {
+        pl_parameter input = self->unknowns.parameters.at[k];
+        if (input.purpose != PL_FOR_DATA || !pl_dtype_is_float(input.dtype) ||
+            pl_environment_array(recipe->given, input.name))
+            continue;
+        input.shape = pl_environment_array(&harsh, input.name)->shape;
+        pl_array array;
+        if (pl_parameter_invent(&input, &(pl_choice){.values = PL_VALUES_HARSH}, recipe->seed,
+                                &array, NULL) == PL_OK)
+            pl_environment_put(&harsh, input.name, &array);
+        changed = true;
+    }
+    pl_attempt attempt = {&harsh, .finite = true};
+    self->attempt = &attempt;
+    self->mode = PL_DEVICE;
+    if (changed && run_once(self, NULL) == PL_OK && attempt.finite)
+        PL_PUSH(environments, harsh);
+    else
+        pl_environment_release(&harsh);
+    self->attempt = NULL;
+}
+
 pl_status pl_environments_generate_in(const pl_graph *graph, const pl_flow *flow,
                                       const pl_unknowns *program, const pl_recipe *recipe,
                                       pl_environments *environments, pl_error *err)
@@ -204,6 +268,8 @@ pl_status pl_environments_generate_in(const pl_graph *graph, const pl_flow *flow
         restore_symbols(&first, &self.first);
         PL_PUSH(environments, first);
     }
+    if (status == PL_OK && recipe->values == PL_VALUES_PLAIN && deserves_harsh_values(&self))
+        add_harsh(&self, recipe, environments->count - 1 - has_first, environments);
     PL_VEC_FREE(&self.first);
     PL_VEC_FREE(&self.last);
     pl_unknowns_release(&self.unknowns);

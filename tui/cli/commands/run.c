@@ -31,10 +31,24 @@ static pl_status load_graph(job *self, pl_error *err)
     return pl_inputs_load_graph(&self->operand, options, &self->dataset.given, &self->graph, err);
 }
 
+static void replace_idle_pass(pl_operand *operand)
+{
+    const pl_history *history = operand->history;
+    const pl_step *step =
+        pl_series_stand_in(history, &history->series.at[0], operand->pass, &operand->side);
+    if (!step)
+        return;
+    pl_warn("warning: %s dumped no function that computes, so this is the program %s %s",
+            operand->pass, operand->side == PL_AFTER ? "after" : "before", step->label);
+    operand->pass = step->label;
+}
+
 /* Our own dumps hold one function and no control flow, so theirs is a graph like any other. */
 static pl_status load(job *self, pl_error *err)
 {
     pl_operand *operand = &self->operand;
+    if (operand->kind == PL_OPERAND_PASS)
+        replace_idle_pass(operand);
     const bool in_dump = operand->kind == PL_OPERAND_PASS ||
                          (operand->kind == PL_OPERAND_FILE && pl_operand_find_history(operand));
     if (in_dump && !operand->history->run) {
