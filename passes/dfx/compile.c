@@ -340,6 +340,9 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
                      pl_error *err)
 {
     *result = (pl_compile_result){0};
+    if (!graph->root && (pl_graph_has(graph, PL_PROP_OUTLINED) || graph->main->level == PL_LEVEL_LEAF))
+        return pl_fail(err, PL_BAD_INPUT, "%s is only part of a program; compile its ROOT file",
+                       graph->main->name);
     PL_TRY(pl_plan_validate(&options->plan, graph->properties, err));
     if (options->dump)
         PL_TRY(pl_dump_folder_prepare(options->dump, err));

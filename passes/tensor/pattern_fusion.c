@@ -158,6 +158,9 @@ static const char *object_to_transposed_operand(const pl_match *match)
     const pl_ints *permutation = pl_plain_permutation(transpose);
     if (!permutation || permutation->count < 2 || !is_plain_matmul(match->ops[ROOT]))
         return PL_QUIETLY;
+    /* It is what an earlier fusion left of a transpose. */
+    if (transpose->lineage.pass == pl_intern(pl_pass_pattern_fusion.name))
+        return PL_QUIETLY;
     if (from_end(permutation, 2) != permutation->count - 1)
         return pl_intern_format("the permutation %s does not turn the last axis into the rows",
                                 pl_ints_text(permutation));

@@ -1,10 +1,10 @@
-/* Real models through the whole pipeline. Setting PASSLOUPE_FULL_SWEEP adds the slow cases. */
+/* Real models through the whole pipeline. Setting PASSLOUPE_FULL_SWEEP adds the slowest case. */
 #include "support/test.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static bool is_slow(const char *model)
+static bool is_too_slow_in_small_tiles(const char *model)
 {
     return strstr(model, "llama_32_layers") && !getenv("PASSLOUPE_FULL_SWEEP");
 }
@@ -32,10 +32,11 @@ static void compile_each(const char *collection)
     assert_true(names.count >= 8);
     for (size_t i = 0; i < names.count; i++) {
         const char *model = pl_intern_format("%s/%s", folder, names.at[i]);
-        if (!pl_is_folder(model) || is_slow(model))
+        if (!pl_is_folder(model))
             continue;
         compile_move_and_run(model, "--precision", "fp32");
-        compile_move_and_run(model, "--tile", "16,16");
+        if (!is_too_slow_in_small_tiles(model))
+            compile_move_and_run(model, "--tile", "16,16");
         if (!strstr(names.at[i], "overflow"))
             compile_move_and_run(model, "--precision", "fp16");
     }
@@ -52,6 +53,19 @@ static void every_model_keeps_its_output(void **state)
 {
     (void)state;
     compile_each("onnx");
+}
+
+static void a_vendors_snapshot_resumes_until_it_has_memories(void **state)
+{
+    (void)state;
+    const char *dump = pl_test_corpus("pypto/healthy/attention/dump");
+    pl_test_outcome outcome =
+        pl_test_cli("compile", pl_intern_format("%s:AssignMemoryType^", dump), "--verify");
+    pl_assert_exit(outcome, 0);
+    pl_assert_contains(outcome.out, "(MergeViewAssemble to CodegenPreproc)");
+    outcome = pl_test_cli("compile", pl_intern_format("%s:AssignMemoryType", dump));
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, "choose a snapshot before AssignMemoryType");
 }
 
 static pl_test_outcome compile_bert(const char *dump)
@@ -112,6 +126,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_trap_is_avoided),
         cmocka_unit_test(every_model_keeps_its_output),
+        cmocka_unit_test(a_vendors_snapshot_resumes_until_it_has_memories),
         cmocka_unit_test(two_compiles_give_the_same_bytes),
         cmocka_unit_test(the_fusions_of_bert_are_in_its_diff),
     };

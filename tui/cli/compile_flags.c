@@ -159,6 +159,12 @@ static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inpu
 /* Only the passes in a dump of ours are the passes of the same name in the plan. */
 static pl_status resume(const pl_operand *operand, pl_compile_job *job, pl_error *err)
 {
+    /* PyPTO keeps tiles on chip in ways that our later passes do not expect. */
+    if (operand->step && !operand->history->run && pl_graph_has(job->graph, PL_PROP_MEMORY_TYPES))
+        return pl_fail(err, PL_BAD_INPUT,
+                       "%s: a PyPTO graph can be compiled only until its memories are assigned; "
+                       "choose a snapshot before AssignMemoryType",
+                       operand->path);
     pl_plan *plan = &job->options.plan;
     size_t position = 0;
     if (operand->step && operand->history->run &&

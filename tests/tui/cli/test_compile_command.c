@@ -85,6 +85,8 @@ static void a_snapshot_resumes_to_the_same_program(void **state)
     }
     assert_refused(pl_test_cli("compile", "whole:OoOSchedule", "--stop-after", "Decompose"),
                    "the graph is past it");
+    assert_refused(pl_test_cli("compile", "whole/layer/End_BlockGraph_0.json"),
+                   "only part of a program");
 }
 
 static void a_flag_beats_the_file(void **state)
