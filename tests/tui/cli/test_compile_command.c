@@ -144,6 +144,7 @@ static void bad_usage_gets_one_line_and_costs_no_dump(void **state)
     static const char *const cases[][3] = {
         {"--disable-pass", "PaternFusion", "did you mean PatternFusion?"},
         {"--disable-pass", "ExpandFunction", "cannot disable ExpandFunction"},
+        {"--disable-pass", "InsertSync", "flags and barriers order the pipes"},
         {"--passes", "OoOSchedule", "OoOSchedule needs a graph in which"},
         {"--stop-after", "99", "no pass has the number 99"},
         {"--dump", "some", "--dump: no pass is called some"},
