@@ -141,6 +141,9 @@ static pl_status apply_own_check(compile *c, turn *t, pl_side side)
     pl_findings found = {0};
     pl_gate_run_check(&t->cx, side == PL_BEFORE ? pass->pre_check : pass->post_check, kind,
                       &found.faults);
+    for (size_t i = 0; side == PL_BEFORE && i < found.faults.count; i++)
+        found.faults.at[i].message =
+            pl_intern_format("%s (found before the pass ran)", found.faults.at[i].message);
     pl_timeline_add(&c->timeline, kind, "wrapper", start);
     return file_findings(c, t, &found);
 }
@@ -340,7 +343,8 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
                      pl_error *err)
 {
     *result = (pl_compile_result){0};
-    if (!graph->root && (pl_graph_has(graph, PL_PROP_OUTLINED) || graph->main->level == PL_LEVEL_LEAF))
+    if (!graph->root &&
+        (pl_graph_has(graph, PL_PROP_OUTLINED) || graph->main->level == PL_LEVEL_LEAF))
         return pl_fail(err, PL_BAD_INPUT, "%s is only part of a program; compile its ROOT file",
                        graph->main->name);
     PL_TRY(pl_plan_validate(&options->plan, graph->properties, err));
@@ -348,11 +352,7 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
         PL_TRY(pl_dump_folder_prepare(options->dump, err));
     start_record(&result->record, graph, options);
 
-    compile c = {graph,
-                 options,
-                 result,
-                 err,
-                 .timeline.origin = pl_clock_seconds()};
+    compile c = {graph, options, result, err, .timeline.origin = pl_clock_seconds()};
     c.checksum = pl_checksums_take(&c.part_checksums, graph);
     if (options->dump)
         c.dumper = pl_dumper_new(options->dump, result->record.function, graph, &c.part_checksums);

@@ -250,7 +250,9 @@ static pl_status refuse_syntax(const char *text, const char *stop, pl_error *err
     int line = 1;
     for (const char *at = text; at < stop; at++)
         line += *at == '\n';
-    return pl_fail(err, PL_BAD_INPUT, "line %d: not valid JSON", line);
+    return pl_fail(
+        err, PL_BAD_INPUT,
+        "line %d: not valid JSON; look for a comment, a stray comma or a missing bracket", line);
 }
 
 pl_status pl_config_apply(const char *path, pl_compile_options *options, pl_platform *platform,

@@ -58,8 +58,12 @@ pl_dumper *pl_dumper_new(const char *folder, const char *function, const pl_grap
                          const pl_checksums *checksums)
 {
     pl_dumper *dumper = PL_NEW(pl_dumper, 1);
-    *dumper = (pl_dumper){pl_intern(folder), function, graph, checksums,
-                          pl_constant_store_new(folder), .record_properties = graph->properties};
+    *dumper = (pl_dumper){pl_intern(folder),
+                          function,
+                          graph,
+                          checksums,
+                          pl_constant_store_new(folder),
+                          .record_properties = graph->properties};
     return dumper;
 }
 
@@ -94,8 +98,7 @@ static file_job record_job(pl_dumper *dumper, file_form form, const char *folder
 {
     const pl_function *record = dumper->graph->main;
     if (!dumper->record_checksum)
-        dumper->record_checksum =
-            file_checksum(record, dumper->record_properties);
+        dumper->record_checksum = file_checksum(record, dumper->record_properties);
     return (file_job){record, dumper->record_properties, form,
                       pl_hash_mix(dumper->record_checksum, form),
                       pl_intern_format("%s/%s", folder, name)};

@@ -175,19 +175,21 @@ static pl_tensor *clip(builder *b)
     return y == b->op->inputs[0] ? unary(b, PL_OP_REGISTER_COPY, y) : y;
 }
 
+enum { AXIS = 1, EPSILON = 2 };
+
 typedef struct decomposition {
     pl_opcode opcode;
     const char *rule;
     pl_tensor *(*spell_out)(builder *b);
-    bool needs_epsilon;
+    unsigned needs;
 } decomposition;
 
 static const decomposition recipes[] = {
-    {PL_OP_SOFTMAX, "softmax", softmax},
-    {PL_OP_LOG_SOFTMAX, "log-softmax", softmax},
-    {PL_OP_ROWMEAN, "mean", row_mean},
-    {PL_OP_LAYER_NORM, "layer-norm", layer_norm, true},
-    {PL_OP_BATCH_NORM, "batch-norm", batch_norm, true},
+    {PL_OP_SOFTMAX, "softmax", softmax, AXIS},
+    {PL_OP_LOG_SOFTMAX, "log-softmax", softmax, AXIS},
+    {PL_OP_ROWMEAN, "mean", row_mean, AXIS},
+    {PL_OP_LAYER_NORM, "layer-norm", layer_norm, AXIS | EPSILON},
+    {PL_OP_BATCH_NORM, "batch-norm", batch_norm, EPSILON},
     {PL_OP_GELU, "gelu", gelu},
     {PL_OP_SIGMOID, "sigmoid", sigmoid},
     {PL_OP_CLIP, "clip", clip},
@@ -205,9 +207,9 @@ static const decomposition *recipe_for(const pl_op *op)
 static const char *find_defect(const pl_op *op, const decomposition *recipe)
 {
     double epsilon;
-    if (recipe->needs_epsilon && !pl_attrs_number(op->attrs, PL_KEY_EPSILON, &epsilon))
+    if ((recipe->needs & EPSILON) && !pl_attrs_number(op->attrs, PL_KEY_EPSILON, &epsilon))
         return "it has no epsilon";
-    return axis_of(op) < 0 ? "its axis is not one of its input's" : NULL;
+    return (recipe->needs & AXIS) && axis_of(op) < 0 ? "its axis is not one of its input's" : NULL;
 }
 
 static pl_status decompose(pl_pass_context *cx, pl_function *function, pl_op *op, void *context)

@@ -81,8 +81,10 @@ static size_t assert_same_files(const char *first, const char *second)
     pl_text a = {0}, b = {0};
     pl_assert_ok(pl_folder_list(first, &names, &pl_test_error));
     for (size_t i = 0; i < names.count; i++) {
-        pl_assert_ok(pl_file_read(pl_intern_format("%s/%s", first, names.at[i]), &a, &pl_test_error));
-        pl_assert_ok(pl_file_read(pl_intern_format("%s/%s", second, names.at[i]), &b, &pl_test_error));
+        pl_assert_ok(
+            pl_file_read(pl_intern_format("%s/%s", first, names.at[i]), &a, &pl_test_error));
+        pl_assert_ok(
+            pl_file_read(pl_intern_format("%s/%s", second, names.at[i]), &b, &pl_test_error));
         if (a.length != b.length || memcmp(a.chars, b.chars, a.length) != 0)
             fail_msg("%s/%s differs", first, names.at[i]);
     }

@@ -8,12 +8,12 @@
 #include "dfx/gate.h"
 
 typedef struct pl_fixture {
-    pl_tuning tuning;     /* set these two before loading */
-    pl_platform platform; /* A2 at first */
-    pl_graph *before;     /* as loaded */
-    pl_graph *graph;      /* as the passes left it */
-    pl_text remarks;      /* one a line */
-    int64_t rewrites;     /* made by the last run */
+    pl_tuning tuning;          /* set these two before loading */
+    pl_platform platform;      /* A2 at first */
+    pl_graph *before;          /* as loaded */
+    pl_graph *graph;           /* as the passes left it */
+    pl_text remarks;           /* one a line */
+    int64_t rewrites;          /* made by the last run */
     pl_rewrite_filter *filter; /* optional; its context is the fixture's `filter_context` */
     void *filter_context;
 } pl_fixture;

@@ -1,6 +1,7 @@
 #include "cli/verdict.h"
 
 #include "cli/cli.h"
+#include "dfx/compile.h"
 
 #include <cJSON.h>
 
@@ -142,7 +143,7 @@ static void print_suspect(const pl_suspect *suspect)
 static void print_next_command(const pl_finding *fault, const char *dump, bool names_function)
 {
     pl_text line = {0};
-    const bool died = !strcmp(fault->kind, PL_KIND_DIED);
+    const bool died = !strcmp(fault->kind, PL_KIND_DIED) || !strcmp(fault->kind, PL_KIND_PRE_CHECK);
     pl_text_add(&line, died ? "  next: passloupe show " : "  next: passloupe diff ");
     if (died) {
         pl_text_add_shell_word(&line, pl_intern_format("%s:%s^", dump, fault->pass));

@@ -26,7 +26,8 @@ static pl_status negations_to_abs(pl_pass_context *cx)
     pl_function *function = cx->graph->main;
     PL_EACH_OP (op, function)
         if (op->opcode == PL_OP_NEG && pl_rewrite_begin(cx, function, "to-abs", op))
-            PL_TRY(pl_replace_op(cx, function, op, (pl_op_spec){PL_OP_ABS, PL_INPUTS(op->inputs[0])}));
+            PL_TRY(
+                pl_replace_op(cx, function, op, (pl_op_spec){PL_OP_ABS, PL_INPUTS(op->inputs[0])}));
     return PL_OK;
 }
 
@@ -100,7 +101,8 @@ static void an_unchanged_graph_is_written_once(void **state)
     assert_int_equal(facts_of(pl_intern_format("%s.tifwkgr", after)).st_ino,
                      facts_of("Pass_02_Idle/Before_002_Idle_f.tifwkgr").st_ino);
     assert_true(dumped("Pass_00_Idle/After_000_Idle_f_TensorGraphHealthReport.json"));
-    pl_assert_contains(pl_test_read(pl_test_path("d/trace.json")), "\"name\":\"AlgebraicSimplify\"");
+    pl_assert_contains(pl_test_read(pl_test_path("d/trace.json")),
+                       "\"name\":\"AlgebraicSimplify\"");
     assert_string_equal(pl_test_read(pl_test_path("d/Pass_00_Idle/Pass_00_Idle_f.log")),
                         "!1 NEG from first: left\\x0aalone\n");
 }
@@ -138,7 +140,7 @@ static void a_failed_check_names_the_pass_the_op_and_the_rule(void **state)
     const pl_finding *fault = &result.findings.faults.at[0];
     assert_string_equal(fault->kind, PL_KIND_PRE_CHECK);
     assert_string_equal(fault->pass, "Fussy");
-    assert_string_equal(fault->message, "taste: it is not liked");
+    assert_string_equal(fault->message, "taste: it is not liked (found before the pass ran)");
     assert_int_equal(fault->suspects[0].op, 3);
     assert_true(dumped("Pass_01_Fussy/Before_001_Fussy_f.json"));
     assert_false(dumped("Pass_01_Fussy/Before_001_Fussy_f_TensorGraphHealthReport.json"));

@@ -19,12 +19,12 @@ static void transposes_merge_in_source_order(void **state)
 {
     pl_fixture *fx = *state;
     /* A cube, so that a wrong order still has the right shape. */
-    assert_simplifies(fx, "fp32[2,2,2]", "%a = PERMUTE %x perm=[1,0,2]\n%r = PERMUTE %a perm=[0,2,1]",
-                      "PERMUTE ABS");
+    assert_simplifies(fx, "fp32[2,2,2]",
+                      "%a = PERMUTE %x perm=[1,0,2]\n%r = PERMUTE %a perm=[0,2,1]", "PERMUTE ABS");
     assert_ptr_equal(pl_attrs_ints(pl_test_op(fx, PL_OP_PERMUTE, 0)->attrs, PL_KEY_PERM),
                      PL_INTS(1, 2, 0));
-    assert_simplifies(fx, "fp32[2,3,4]", "%a = PERMUTE %x perm=[1,2,0]\n%r = PERMUTE %a perm=[2,0,1]",
-                      "ABS");
+    assert_simplifies(fx, "fp32[2,3,4]",
+                      "%a = PERMUTE %x perm=[1,2,0]\n%r = PERMUTE %a perm=[2,0,1]", "ABS");
 }
 
 static void only_a_lossless_cast_is_looked_through(void **state)
@@ -33,7 +33,8 @@ static void only_a_lossless_cast_is_looked_through(void **state)
     assert_simplifies(fx, "fp16[8]", "%a : fp32 = CAST %x\n%r : fp16 = CAST %a", "ABS");
     assert_simplifies(fx, "fp32[8]", "%a : fp16 = CAST %x\n%r : fp32 = CAST %a", "CAST CAST ABS");
     pl_assert_remark(fx, "the cast from FP32 to FP16 loses values");
-    assert_simplifies(fx, "fp32[8]", "%a : int32 = CAST %x\n%b : bool = CAST %a\n%r : fp32 = CAST %b",
+    assert_simplifies(fx, "fp32[8]",
+                      "%a : int32 = CAST %x\n%b : bool = CAST %a\n%r : fp32 = CAST %b",
                       "CAST CAST CAST ABS");
 }
 
@@ -149,8 +150,9 @@ static void a_batch_norm_stays_where_folding_would_harm(void **state)
 
 static const char *permuted_product(const char *permutation)
 {
-    return around("fp32[3,3,3]",
-                  pl_intern_format("%%t = PERMUTE %%x perm=%s\n%%r = A_MUL_B %%x, %%t", permutation));
+    return around(
+        "fp32[3,3,3]",
+        pl_intern_format("%%t = PERMUTE %%x perm=%s\n%%r = A_MUL_B %%x, %%t", permutation));
 }
 
 static void a_matmul_takes_only_a_swap_of_the_last_axes(void **state)
@@ -174,8 +176,9 @@ static void a_matmul_takes_only_a_swap_of_the_last_axes(void **state)
 static void a_second_transpose_clears_the_flag(void **state)
 {
     pl_fixture *fx = *state;
-    pl_test_run(fx, "PatternFusion",
-                around("fp32[3,3]", "%t = PERMUTE %x perm=[1,0]\n%r = A_MUL_B %t, %x trans_a=true"));
+    pl_test_run(
+        fx, "PatternFusion",
+        around("fp32[3,3]", "%t = PERMUTE %x perm=[1,0]\n%r = A_MUL_B %t, %x trans_a=true"));
     pl_assert_opcodes(fx, "A_MUL_B ABS");
     assert_false(pl_attrs_flag(pl_test_op(fx, PL_OP_A_MUL_B, 0)->attrs, PL_KEY_TRANS_A));
 }
@@ -249,6 +252,13 @@ static void every_composite_is_spelt_out(void **state)
     }
 }
 
+static void an_activation_needs_no_axis(void **state)
+{
+    pl_fixture *fx = *state;
+    pl_test_run(fx, "Decompose", around("fp32[]", "%r = SIGMOID %x"));
+    pl_assert_opcodes(fx, "NEG EXP ADDS RECIPROCAL ABS");
+}
+
 static void a_softmax_of_large_scores_stays_finite(void **state)
 {
     pl_fixture *fx = *state;
@@ -293,6 +303,7 @@ int main(void)
         PL_PASS_TEST(a_bias_is_found_behind_a_reshape_of_the_rows),
         PL_PASS_TEST(fusion_checks_reject_what_they_should),
         PL_PASS_TEST(every_composite_is_spelt_out),
+        PL_PASS_TEST(an_activation_needs_no_axis),
         PL_PASS_TEST(a_softmax_of_large_scores_stays_finite),
         PL_PASS_TEST(a_mean_divides_by_the_valid_extent),
         PL_PASS_TEST(decomposing_checks_reject_what_they_should),

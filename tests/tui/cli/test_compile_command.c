@@ -38,8 +38,9 @@ static const char *files_of(const char *dump, const char *pass)
     pl_assert_ok(pl_folder_list(pl_test_path(dump), &folders, &pl_test_error));
     for (size_t i = 0; i < folders.count; i++)
         if (pl_ends_with(folders.at[i], pass))
-            pl_assert_ok(pl_folder_list(pl_test_path(pl_intern_format("%s/%s", dump, folders.at[i])),
-                                        &files, &pl_test_error));
+            pl_assert_ok(
+                pl_folder_list(pl_test_path(pl_intern_format("%s/%s", dump, folders.at[i])), &files,
+                               &pl_test_error));
     pl_text text = {0};
     for (size_t i = 0; i < files.count; i++)
         pl_text_printf(&text, "%s\n", files.at[i]);
@@ -161,8 +162,9 @@ static void bad_usage_gets_one_line_and_costs_no_dump(void **state)
         {"other.json", "{}\n"}, {"cut.json", "{\"functions\": [{"}, {"prose.tifwkgr", "hello\n"},
     };
     for (size_t i = 0; i < PL_COUNT_OF(files); i++)
-        assert_refused(pl_test_cli("compile", pl_test_write(files[i][0], files[i][1]), "-o", "kept"),
-                       files[i][0]);
+        assert_refused(
+            pl_test_cli("compile", pl_test_write(files[i][0], files[i][1]), "-o", "kept"),
+            files[i][0]);
     assert_refused(pl_test_cli("compile", "absent.onnx", "-o", "kept"), "absent.onnx");
     assert_refused(pl_test_cli("compile", layer(), "-o", "layer.tifwkgr"), "a dump needs a folder");
     pl_assert_contains(files_of("kept", "_InferShape"), "After_000_InferShape_layer.json");
