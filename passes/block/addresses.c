@@ -29,11 +29,12 @@ typedef struct value {
 typedef struct allocator {
     pl_pass_context *cx;
     pl_function *leaf;
+    pl_arena arena;
     value *values;                      /* by tensor slot */
     pl_spans taken[PL_MEM_UNKNOWN + 1]; /* owned by tensor slots */
     pl_op *op;
     int position;
-    PL_VEC(value *) operands; /* of `op`; NULL for those in DDR */
+    value **operands; /* of `op`; NULL for those in DDR */
     int64_t spill_count, spill_bytes;
 } allocator;
 
@@ -209,9 +210,9 @@ static bool reserve(allocator *self, value *subject)
 /* The input that the op's first result is written over, or NULL. */
 static value *overwritten_input(const allocator *self)
 {
-    const value *result = self->op->output_count ? self->operands.at[self->op->input_count] : NULL;
+    const value *result = self->op->output_count ? self->operands[self->op->input_count] : NULL;
     for (int i = 0; result && i < self->op->input_count; i++) {
-        value *input = self->operands.at[i];
+        value *input = self->operands[i];
         if (input && input->tile->mem_id == result->tile->mem_id &&
             input->tile->memory == result->tile->memory && input->bytes == result->bytes &&
             input->reads[input->read_count - 1] == self->position)
@@ -225,7 +226,7 @@ static const value *reserve_operands(allocator *self)
 {
     const int in_place = overwritten_input(self) ? self->op->input_count : -1;
     for (int i = 0; i < pl_op_operand_count(self->op); i++) {
-        value *operand = self->operands.at[i];
+        value *operand = self->operands[i];
         if (operand && i != in_place && operand->address == NO_ADDRESS && !reserve(self, operand))
             return operand;
     }
@@ -264,7 +265,7 @@ static pl_status make_room(allocator *self)
 static void connect_inputs(allocator *self)
 {
     for (int i = 0; i < self->op->input_count; i++) {
-        value *input = self->operands.at[i];
+        value *input = self->operands[i];
         if (!input)
             continue;
         if (!input->holder)
@@ -283,7 +284,7 @@ static void place_results(allocator *self, int64_t *ids)
 {
     value *overwritten = overwritten_input(self);
     for (int i = 0; i < self->op->output_count; i++) {
-        value *result = self->operands.at[self->op->input_count + i];
+        value *result = self->operands[self->op->input_count + i];
         if (!result)
             continue;
         ids[result->tile->slot] = result->tile->raw->magic;
@@ -302,19 +303,19 @@ static void place_results(allocator *self, int64_t *ids)
 static pl_status place_op(allocator *self, pl_op *op, int64_t *ids)
 {
     self->op = op;
-    self->operands.count = 0;
+    self->operands = PL_ARENA_NEW(&self->arena, value *, pl_op_operand_count(op) + 1);
     for (int i = 0; i < pl_op_operand_count(op); i++) {
         const pl_tensor *tensor = pl_op_operand(op, i);
         value *operand = pl_tensor_is_on_chip(tensor) ? &self->values[tensor->slot] : NULL;
         if (operand)
             operand->pinned_at = self->position;
-        PL_PUSH(&self->operands, operand);
+        self->operands[i] = operand;
     }
     PL_TRY(make_room(self));
     connect_inputs(self);
     place_results(self, ids);
     for (int i = 0; i < pl_op_operand_count(op); i++) {
-        value *operand = self->operands.at[i];
+        value *operand = self->operands[i];
         if (operand && i < op->input_count) {
             operand->reads++;
             operand->read_count--;
@@ -351,10 +352,10 @@ static value *list_values(const pl_function *leaf, pl_arena *arena)
 
 pl_status pl_assign_addresses(pl_pass_context *cx, pl_function *leaf)
 {
-    pl_arena arena = {0};
     const size_t count = leaf->tensors.count;
-    allocator self = {.cx = cx, .leaf = leaf, .values = list_values(leaf, &arena)};
-    int64_t *ids = PL_ARENA_NEW(&arena, int64_t, count + 1);
+    allocator self = {.cx = cx, .leaf = leaf};
+    self.values = list_values(leaf, &self.arena);
+    int64_t *ids = PL_ARENA_NEW(&self.arena, int64_t, count + 1);
     pl_status status = PL_OK;
     for (pl_op *op = leaf->first_op; op && status == PL_OK; op = op->next)
         status = place_op(&self, op, ids);
@@ -367,7 +368,6 @@ pl_status pl_assign_addresses(pl_pass_context *cx, pl_function *leaf)
                   (long long)self.spill_bytes);
     for (size_t memory = 0; memory < PL_COUNT_OF(self.taken); memory++)
         PL_VEC_FREE(&self.taken[memory]);
-    PL_VEC_FREE(&self.operands);
-    pl_arena_release(&arena);
+    pl_arena_release(&self.arena);
     return status;
 }

@@ -58,7 +58,8 @@ static void add_leaf(outliner *self, uint64_t hash)
     const size_t bytes = outline->form.count * sizeof(uint64_t);
     leaf_form *form = pl_arena_alloc(&self->cx->scratch, 1, sizeof(leaf_form) + bytes);
     form->length = outline->form.count;
-    memcpy(form->words, outline->form.at, bytes);
+    for (size_t i = 0; i < form->length; i++)
+        form->words[i] = outline->form.at[i];
     pl_map_put(&self->form_by_hash, hash, form);
 
     const int id = (int)self->cx->graph->leaves.count;
@@ -74,7 +75,7 @@ static void add_leaf(outliner *self, uint64_t hash)
 
 static bool has_form(const pl_outline *outline, const leaf_form *form)
 {
-    return form->length == outline->form.count &&
+    return outline->form.at && form->length == outline->form.count &&
            memcmp(form->words, outline->form.at, form->length * sizeof(uint64_t)) == 0;
 }
 

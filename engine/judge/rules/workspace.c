@@ -55,7 +55,7 @@ static void record_use(workspace *space, pl_op *call, const pl_tensor *tensor, b
     if (!tensor->storage.assigned)
         return;
     const uint64_t key = (uint64_t)pl_raw_buffer(tensor->raw);
-    if (pl_map_get_index(&space->by_magic, key) < 0) {
+    if (!space->buffers.at || pl_map_get_index(&space->by_magic, key) < 0) {
         pl_map_put_index(&space->by_magic, key, (int64_t)space->buffers.count);
         PL_PUSH(&space->buffers, (buffer){.tensor = tensor});
         if (tensor->storage.start < 0 || tensor->storage.length < needed_bytes(tensor))

@@ -111,6 +111,40 @@ static void one_byte_less_spills_the_tile_that_is_needed_last(void **state)
     pl_assert_remark(fx, "leaf0 spills 1 tile");
 }
 
+static void a_spill_moves_only_the_rows_that_are_valid_in_its_call(void **state)
+{
+    pl_fixture *fx = *state;
+    fx->platform.capacity[PL_MEM_UB] = 768;
+    set_tile(fx, 8, 8);
+    pl_test_run(fx, "..InsertSync",
+                "input %x : fp32[21,40]\n"
+                "%t : fp32[8,40] valid=[RUNTIME_Min(21-i*8,8),40] ="
+                " VIEW %x dyn_offset=[i*8,0] valid=[RUNTIME_Min(21-i*8,8),40]\n"
+                "%e = EXP %t\n"
+                "%s = ROWSUM_SINGLE %e AXIS=1\n"
+                "%d = DIV %e, %s\n"
+                "%y : fp32[21,40] = ASSEMBLE %d dyn_offset=[i*8,0]\n"
+                "output %y\n");
+    const pl_op *spill = pl_test_op(fx, PL_OP_COPY_OUT, 0);
+    assert_string_equal(spill->lineage.rule, "spill");
+    pl_assert_contains(pl_syms_text(spill->move.valid_shape), "RUNTIME_COA_GET_PARAM");
+}
+
+static void a_full_l1_loads_a_shared_operand_again_instead_of_spilling(void **state)
+{
+    pl_fixture *fx = *state;
+    static const char product[] = "input %x : fp16[16,32], %w : fp16[32,32]\n"
+                                  "%y = A_MUL_B %x, %w\n"
+                                  "output %y\n";
+    set_tile(fx, 16, 16);
+    pl_test_run(fx, to_merges, product);
+    const int loads = pl_test_count(fx, PL_OP_COPY_IN);
+    fx->graph->platform.capacity[PL_MEM_L1] = 1024;
+    pl_assert_ok(pl_test_try(fx, "OoOSchedule,InsertSync"));
+    assert_true(pl_test_count(fx, PL_OP_COPY_IN) > loads);
+    assert_int_equal(pl_graph_measure(fx->graph).spills, 0);
+}
+
 static void operands_that_cannot_fit_together_are_refused(void **state)
 {
     pl_fixture *fx = *state;
@@ -188,6 +222,22 @@ static void event_ids_are_recycled_along_a_long_sum(void **state)
     assert_int_equal(flags_to_matrix, 20);
     assert_int_equal(pl_test_count(fx, PL_OP_BAR_ALL), 0);
     pl_test_remove_each_flag(fx->graph, "long product");
+}
+
+/* The loads wait for nothing, so they never learn that one of their flags was taken. */
+static void a_pipe_that_runs_out_of_ids_is_drained(void **state)
+{
+    pl_fixture *fx = *state;
+    set_tile(fx, 1, 8);
+    pl_test_run(fx, to_syncs, "input %x : fp32[7,8]\n%y = EXP %x\noutput %y\n");
+    assert_int_equal(pl_test_count(fx, PL_OP_BAR_ALL), 0);
+    pl_test_run(fx, to_syncs,
+                "input %x : fp32[1,96]\n"
+                "%s = ROWSUM_SINGLE %x AXIS=1\n"
+                "%y = DIV %x, %s\n"
+                "output %y\n");
+    assert_true(pl_test_count(fx, PL_OP_BAR_ALL) > 0);
+    pl_test_remove_each_flag(fx->graph, "drained");
 }
 
 static void the_sync_checks_reject_a_race_and_a_second_run(void **state)
@@ -319,6 +369,8 @@ int main(void)
         PL_PASS_TEST(the_merge_checks_reject_a_live_buffer_and_an_unsorted_leaf),
         PL_PASS_TEST(tiles_that_just_fit_are_not_spilled),
         PL_PASS_TEST(one_byte_less_spills_the_tile_that_is_needed_last),
+        PL_PASS_TEST(a_spill_moves_only_the_rows_that_are_valid_in_its_call),
+        PL_PASS_TEST(a_full_l1_loads_a_shared_operand_again_instead_of_spilling),
         PL_PASS_TEST(operands_that_cannot_fit_together_are_refused),
         PL_PASS_TEST(a_sum_stays_at_one_address_while_its_operands_alternate),
         PL_PASS_TEST(a_full_memory_is_not_double_buffered),
@@ -327,6 +379,7 @@ int main(void)
         PL_PASS_TEST(a_core_that_orders_its_vector_ops_gets_no_barrier),
         PL_PASS_TEST(two_loads_share_the_flag_of_the_later),
         PL_PASS_TEST(event_ids_are_recycled_along_a_long_sum),
+        PL_PASS_TEST(a_pipe_that_runs_out_of_ids_is_drained),
         PL_PASS_TEST(the_sync_checks_reject_a_race_and_a_second_run),
         PL_PASS_TEST(a_dead_tensor_gives_its_bytes_to_a_later_one),
         PL_PASS_TEST(a_tensor_that_is_read_again_keeps_them),
