@@ -74,6 +74,16 @@ static pl_onnx_value lower_where(pl_onnx_node *node)
     return pl_onnx_select(node, node->in[0], node->in[1], node->in[2]);
 }
 
+/* E4M3 has no infinity, so what would round past its range becomes NaN. */
+static pl_onnx_value nan_past_e4m3(const pl_onnx_node *node, pl_onnx_value x)
+{
+    const double half_step = 16;
+    x = pl_onnx_cast(node, x, pl_dtype_is_float(x.dtype) ? x.dtype : PL_FP32);
+    const pl_onnx_value fits = pl_onnx_test(node, pl_onnx_unary(node, PL_OP_ABS, x), PL_LE,
+                                            pl_dtype_highest(PL_FP8E4M3) + half_step);
+    return pl_onnx_mask(node, fits, x, NAN);
+}
+
 static pl_onnx_value lower_cast(pl_onnx_node *node)
 {
     pl_onnx_value x = node->in[0];
@@ -83,6 +93,8 @@ static pl_onnx_value lower_cast(pl_onnx_node *node)
         return pl_onnx_unary(node, PL_OP_CAST, x);
     if ((dtype == PL_FP8E4M3 || dtype == PL_FP8E5M2) && pl_onnx_int(node, "saturate", 1))
         x = pl_onnx_clip(node, x, pl_dtype_lowest(dtype), pl_dtype_highest(dtype));
+    else if (dtype == PL_FP8E4M3)
+        x = nan_past_e4m3(node, x);
     return pl_onnx_cast(node, x, dtype);
 }
 
