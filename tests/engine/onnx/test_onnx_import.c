@@ -5,8 +5,7 @@
 
 #include <unistd.h>
 
-#define VALUES(...)                                                                                \
-    (const double[]){__VA_ARGS__}, (int)PL_COUNT_OF(((const double[]){__VA_ARGS__}))
+#define VALUES(...) (const double[]){__VA_ARGS__}, (int)PL_COUNT_OF(((const double[]){__VA_ARGS__}))
 
 /* The last import. */
 static pl_graph *graph;
@@ -55,7 +54,8 @@ static const char *result_for(const double *x, int count)
     memcpy(array.values, x, array.count * sizeof *x);
     pl_environment_put(&environment, pl_intern("x"), &array);
     pl_run run = {0};
-    pl_assert_ok(pl_execute(graph, &environment, &(pl_run_options){PL_DEVICE}, &run, &pl_test_error));
+    pl_assert_ok(
+        pl_execute(graph, &environment, &(pl_run_options){PL_DEVICE}, &run, &pl_test_error));
     pl_text text = {0};
     for (size_t i = 0; i < run.outcasts.at[0].array.count; i++)
         pl_text_printf(&text, "%s%g", i ? " " : "", run.outcasts.at[0].array.values[i]);
@@ -73,7 +73,7 @@ static void every_op_keeps_the_name_of_its_node(void **state)
     pl_test_onnx_function(whole, "Twice", "p", "Add(p,p)>q", "q");
     pl_assert_ok(load(pl_test_onnx_save(whole, "named.onnx"), NULL, NULL));
     assert_true(graph->main->op_count > 2);
-    PL_EACH_OP(op, graph->main)
+    PL_EACH_OP (op, graph->main)
         assert_string_equal(op->source.node, op->next ? "/act/soft" : "y/q");
     assert_string_equal(result_for(VALUES(-200, 100)), "0 200");
 }

@@ -321,6 +321,30 @@ static void sorts_break_ties_by_the_lower_index(void **state)
           {"TOPK_EXTRACT", "@k=1 @is_index=1", "7 4 3 5", "INT32 4"});
 }
 
+static void composites_follow_their_definitions(void **state)
+{
+    (void)state;
+    CHECK(PL_DEVICE, {"SOFTMAX", "@axis=0", "[2,2] 1000 0 1000 1", "[2,2] 0.5 0.26894 0.5 0.73106"},
+          {"LOG_SOFTMAX", "", "0 -1000", "0 -1000"},
+          {"ROWMEAN", "@AXIS=0", "[2,2] 1 2 3 6", "[1,2] 2 4"},
+          {"LAYER_NORM", "@axis=1 @epsilon=3", "[1,2] 1 3; [1,2] 2 4; [1,1] 10", "[1,2] 9 12"},
+          {"BATCH_NORM", "@epsilon=1", "[1,2] 5 5; 2 3; 10 20; 1 2; 3 8", "[1,2] 14 23"},
+          {"GELU", "", "-2", "-0.0455"}, {"GELU", "@tanh_form=1", "-3", "-0.003637"},
+          {"SIGMOID", "", "0 -1000", "0.5 0"}, {"CLIP", "@high=6", "-9 9", "-9 6"});
+}
+
+#define WINDOW "@kernel=[2] @strides=[2] @dilations=[1] @pads=[1,0] "
+
+static void windows_leave_their_padding_out(void **state)
+{
+    (void)state;
+    CHECK(PL_DEVICE, {"MAX_POOL", WINDOW, "[1,1,3] -1 -2 -3", "[1,1,2] -1 -2"},
+          {"SUM_POOL", WINDOW, "[1,1,3] 1 2 3", "[1,1,2] 1 5"},
+          {"CONV", WINDOW "@groups=2", "[1,2,3] 1 2 3 4 5 6; [2,1,2] 1 10 2 0; 0 100",
+           "[1,2,2] 10 32 100 110"},
+          {"IMG2COL", WINDOW "@origin=[0,1,0]", "[1,2,3] 1 2 3 4 5 6", "[3,2] 1 3 0 5 4 6"});
+}
+
 static void what_cannot_be_computed_says_why(void **state)
 {
     (void)state;
@@ -334,6 +358,10 @@ static void what_cannot_be_computed_says_why(void **state)
         {{"A_MUL_B", "", "[1,2] 1 2; [1,1] 1", "[1,1] 1"}, PL_FAULT, "cannot multiply"},
         {{"GATHER", "@axis=0", "1 2; INT32 2", "1"}, PL_FAULT, "index 2 is outside"},
         {{"PERMUTE", "perm=[0,0]", "[1,1] 1", "[1,1] 1"}, PL_FAULT, "do not reorder"},
+        {{"IMG2COL", WINDOW "@origin=[0,2,0]", "[1,1,1] 1", "[1,1] 1"},
+         PL_FAULT,
+         "leaves the patch"},
+        {{"CONV", WINDOW, "[1,2,1] 1 2; [1,1,2] 1 2", "1"}, PL_FAULT, "do not fit"},
         {{"ADDS", "", "1", "1"}, PL_UNDECIDED, "SCALAR"},
         {{"WHERE_SS", "", "BOOL 1", "1"}, PL_UNDECIDED, "not recorded"},
         {{"FROBNICATE", "", "1", "1"}, PL_UNDECIDED, "FROBNICATE"},
@@ -357,6 +385,8 @@ int main(void)
         cmocka_unit_test(reductions_keep_their_axis),
         cmocka_unit_test(gathers_and_scatters_follow_their_indexes),
         cmocka_unit_test(sorts_break_ties_by_the_lower_index),
+        cmocka_unit_test(composites_follow_their_definitions),
+        cmocka_unit_test(windows_leave_their_padding_out),
         cmocka_unit_test(what_cannot_be_computed_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
