@@ -63,6 +63,14 @@ static void empty_outputs(pl_environment *environment, const pl_recipe *recipe)
     }
 }
 
+/* What one iteration left as it was is for another to write. */
+static void forget_unchanged(pl_array *result, const pl_array *start)
+{
+    for (size_t k = 0; start->values && start->count == result->count && k < result->count; k++)
+        if (result->values[k] == start->values[k])
+            result->values[k] = pl_unwritten();
+}
+
 pl_status pl_outcome_in(const pl_graph *graph, pl_environment *environment, const pl_recipe *recipe,
                         const pl_runner *runner, pl_outcome *outcome, pl_error *err)
 {
@@ -80,6 +88,8 @@ pl_status pl_outcome_in(const pl_graph *graph, pl_environment *environment, cons
     for (size_t k = 0; status == PL_OK && k < run.outcasts.count; k++) {
         pl_outcast *outcast = &run.outcasts.at[k];
         const pl_array *start = pl_environment_array(environment, outcast->name);
+        if (outcome->partial && start)
+            forget_unchanged(&outcast->array, start);
         PL_PUSH(&outcome->outputs,
                 (pl_output){outcast->name, outcast->array,
                             start && !start->values && is_incast(environment, outcast->name)});

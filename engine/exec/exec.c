@@ -243,7 +243,7 @@ pl_status pl_execute(const pl_graph *graph, const pl_environment *environment,
     *run = (pl_run){0};
     interpreter self = {{graph, environment, *options, run, err}};
     if (options->memory_limit <= 0)
-        self.machine.options.memory_limit = PL_DEFAULT_MEMORY_LIMIT;
+        self.machine.options.memory_limit = pl_default_memory_limit();
     pl_status status = run_graph(&self);
     if (status != PL_OK)
         status = explain(&self.machine, status);

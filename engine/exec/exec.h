@@ -39,7 +39,8 @@ typedef struct pl_run_step {
 /* What it is shown lasts only until it returns. Any status but PL_OK ends the run with it. */
 typedef pl_status pl_observer(void *context, const pl_run_step *step, pl_error *err);
 
-#define PL_DEFAULT_MEMORY_LIMIT ((int64_t)8 << 30)
+/* 8 GiB, or half of the machine's memory if that is less. */
+int64_t pl_default_memory_limit(void);
 
 typedef struct pl_run_options {
     pl_mode mode;

@@ -81,13 +81,19 @@ static void fill_integers(const pl_parameter *parameter, const pl_choice *choice
                                : invent_datum(random, array->dtype, choice->caution);
 }
 
-pl_status pl_parameter_invent(const pl_parameter *parameter, const pl_choice *choice, uint64_t seed,
-                              pl_array *array, pl_error *err)
+const pl_ints *pl_parameter_shape(const pl_parameter *parameter, const pl_choice *choice)
 {
     const pl_ints *shape = parameter->shape;
     for (int axis = 0; axis < shape->count; axis++)
         if (shape->at[axis] < 0)
             shape = pl_ints_with(shape, axis, choice->extent);
+    return shape;
+}
+
+pl_status pl_parameter_invent(const pl_parameter *parameter, const pl_choice *choice, uint64_t seed,
+                              pl_array *array, pl_error *err)
+{
+    const pl_ints *shape = pl_parameter_shape(parameter, choice);
     const pl_status status = pl_array_init(array, parameter->dtype, shape, err);
     if (status != PL_OK)
         return pl_error_prefix(err, status, "%s", parameter->name);

@@ -1,8 +1,17 @@
 /* Buffers, and the reads and writes that make up a step. */
 #include "exec/machine.h"
 
+#include <unistd.h>
+
 /* Larger scratch blocks are given back after each step. */
 enum { KEPT_SCRATCH_BYTES = 1 << 22 };
+
+int64_t pl_default_memory_limit(void)
+{
+    const int64_t most = (int64_t)8 << 30;
+    const int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    return installed > 0 ? PL_MIN(most, installed / 2) : most;
+}
 
 static pl_status charge(pl_machine *machine, int64_t bytes)
 {

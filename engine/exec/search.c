@@ -1,5 +1,6 @@
 /* Tries extents and integer inputs until a run is legal. Effort is counted in work done, never in
  * time, so the same graph and seed always give the same environment. */
+#include "exec/exec.h"
 #include "exec/unknowns.h"
 
 enum {
@@ -65,8 +66,27 @@ static pl_status make_argument(const search *self, const pl_parameter *parameter
     return pl_parameter_invent(&shaped, choice, self->recipe->seed, array, err);
 }
 
+static pl_status check_size(const search *self, const pl_choice *choice, pl_error *err)
+{
+    const int64_t limit = pl_default_memory_limit();
+    int64_t room = limit / (int64_t)sizeof(double);
+    for (size_t k = 0; k < self->unknowns->parameters.count; k++) {
+        const pl_parameter *parameter = &self->unknowns->parameters.at[k];
+        const pl_ints *shape = pl_parameter_shape(parameter, choice);
+        const int64_t count = is_given(self, parameter) ? 0 : pl_ints_product(shape);
+        if (count < 0 || count > room)
+            return pl_fail(
+                err, PL_BAD_INPUT,
+                "with %s as %s, the arguments take more than the limit of %lld MB of memory",
+                parameter->name, pl_ints_text(shape), (long long)(limit >> 20));
+        room -= count;
+    }
+    return PL_OK;
+}
+
 static pl_status fill(search *self, const pl_choice *choice, pl_error *err)
 {
+    PL_TRY(check_size(self, choice, err));
     const pl_environment *given = self->recipe->given;
     self->environment->symbols.count = 0;
     for (size_t k = 0; given && k < given->symbols.count; k++) {

@@ -57,6 +57,7 @@ typedef struct pl_choice {
 
 enum { PL_MOST_CAUTION = 2 };
 
+const pl_ints *pl_parameter_shape(const pl_parameter *parameter, const pl_choice *choice);
 /* Makes up one argument. Equal seeds, names and choices give equal values. */
 pl_status pl_parameter_invent(const pl_parameter *parameter, const pl_choice *choice, uint64_t seed,
                               pl_array *array, pl_error *err);
