@@ -150,9 +150,32 @@ static pl_status is_possible(pl_frame *leaf, const pl_op *maker, const pl_dims *
     return PL_OK;
 }
 
+static const pl_sym *note_mention(void *context, const pl_sym *node)
+{
+    const pl_sym **sought = context;
+    if (node == *sought)
+        *sought = NULL;
+    return NULL;
+}
+
+/* An element-wise op reads over the extent of its result. If that owes nothing to the symbol, then
+ * too large a value for the symbol only makes elements that nobody reads. */
+static bool surplus_is_unread(const pl_tensor *tensor, const pl_sym *symbol)
+{
+    PL_EACH_USE (use, tensor->consumers) {
+        if (!pl_op_in_family(use->op, PL_FAMILY_MAP))
+            return false;
+        const pl_syms *valid = use->op->outputs[0]->valid_shape;
+        for (int axis = 0; symbol && valid && axis < valid->count; axis++)
+            pl_sym_replace(valid->at[axis], note_mention, (void *)&symbol);
+    }
+    return symbol != NULL;
+}
+
 /* The tensor's group is still among the call's, though nothing says which it is. The answer is sure
- * if all that could be it agree; otherwise it is the largest, since surplus values are harmless. */
-static pl_status search_groups(pl_frame *leaf, const pl_tensor *tensor, int axis, int64_t *value)
+ * if all that could be it agree; otherwise it is the largest. */
+static pl_status search_groups(pl_frame *leaf, const pl_tensor *tensor, const pl_sym *symbol,
+                               int axis, int64_t *value)
 {
     const int rank = tensor->shape->count;
     int64_t least = INT64_MAX, most = -1, start = 0, size = 0, buffer = 0;
@@ -173,7 +196,7 @@ static pl_status search_groups(pl_frame *leaf, const pl_tensor *tensor, int axis
         most = possible ? PL_MAX(most, extent.at[axis]) : most;
     }
     *value = most < 0 ? tensor->shape->at[axis] : most;
-    if (most >= 0 && least != most)
+    if (most >= 0 && least != most && !surplus_is_unread(tensor, symbol))
         pl_note_guess(leaf->machine);
     return PL_OK;
 }
@@ -190,7 +213,7 @@ static pl_status recover(pl_frame *leaf, const pl_sym *symbol, int64_t *value)
     if (axis >= 0 && axis < (named ? named->shape->count : PL_MAX_RANK)) {
         definition = definition_of(leaf->plan.function, named, symbol, (int)axis);
         if (!definition && named)
-            return search_groups(leaf, named, (int)axis, value);
+            return search_groups(leaf, named, symbol, (int)axis, value);
     }
     if (!definition)
         return pl_fail(leaf->machine->err, PL_UNDECIDED, "nothing in the leaf defines %s",

@@ -130,6 +130,25 @@ static pl_status check_op(const pl_op *op, const pl_map *leaf_plans, pl_error *e
     return PL_OK;
 }
 
+static bool is_filled_here(const pl_tensor *tensor)
+{
+    for (const pl_tensor *other = tensor->raw->first_tensor; other; other = other->next_on_raw)
+        PL_EACH_USE (use, other->producers)
+            if (!pl_op_has_trait(use->op, PL_ALLOCATES))
+                return true;
+    return false;
+}
+
+/* No file says which calls run together and pass such tensors. */
+static pl_status check_own_core(const pl_op *op, pl_error *err)
+{
+    for (int k = 0; k < op->input_count; k++)
+        if (pl_memory_is_on_chip(op->inputs[k]->memory) && !is_filled_here(op->inputs[k]))
+            return pl_fail(err, PL_UNDECIDED, "it takes %%%lld on chip from a call on another core",
+                           (long long)op->inputs[k]->magic);
+    return PL_OK;
+}
+
 pl_status pl_plan_make(pl_plan *plan, const pl_graph *graph, const pl_function *function,
                        const pl_map *leaf_plans, const pl_op **culprit, pl_error *err)
 {
@@ -137,6 +156,8 @@ pl_status pl_plan_make(pl_plan *plan, const pl_graph *graph, const pl_function *
     PL_EACH_OP (op, function) {
         *culprit = op;
         PL_TRY(check_op(op, leaf_plans, err));
+        if (!leaf_plans && pl_graph_has(graph, PL_PROP_MIXED_SPLIT))
+            PL_TRY(check_own_core(op, err));
     }
     *culprit = NULL;
     for (int port = 0; port < pl_port_count(function); port++)

@@ -56,6 +56,7 @@ static const char *run_with(const char *text, pl_run_options options)
     }
     if (run.unwritten.overwriter.op)
         pl_text_printf(&result, " after !%lld", (long long)run.unwritten.overwriter.op->magic);
+    pl_text_add(&result, run.guessed.op ? " guessed" : "");
     pl_run_release(&run);
     pl_environment_release(&environment);
     pl_graph_free(graph);
@@ -248,6 +249,33 @@ static void calls_that_share_workspace_too_early_lose_values(void **state)
     assert_string_equal(edited(graph, "[2,512,512]", "[2,0,512]"), "? ? after !9");
 }
 
+static void a_tensor_from_another_core_is_undecided(void **state)
+{
+    (void)state;
+    const char *split = pl_test_replace(calls, "scheduled]", "scheduled,mixed_split]");
+    assert_string_equal(ideal(split), "33 44 11 22");
+    pl_assert_contains(edited(split, "!12 MULS %a SCALAR=10.0", "!12 UB_ALLOC"),
+                       "undecided: !13 ADD");
+}
+
+static void a_guess_counts_only_if_it_decides_an_extent(void **state)
+{
+    (void)state;
+    const char *text =
+        "root f type=DYNAMIC_LOOP_PATH properties=[tiled,valid_shapes,outlined,leaf_symbols]\n"
+        "input %x : fp32[1] DDR\n"
+        "%y : fp32[4] DDR = CALL %x callee=5 args=[[0,0,4,4,2],[0,0,4,4,3]]\n"
+        "output %y\n"
+        "leaf g hash=5\n"
+        "input %1 : fp32[1] DDR\n"
+        "%2 : fp32[4] UB valid=[sym_2_dim_0] = EXPAND %1\n"
+        "%3 : fp32[4] UB valid=[2] = NEG %2\n"
+        "%4 : fp32[4] DDR = COPY_OUT %3 offset=[0]\n"
+        "output %4\n";
+    assert_string_equal(ideal(text), "-1 -1 ? ?");
+    assert_string_equal(edited(text, "valid=[2]", "valid=[sym_2_dim_0]"), "-1 -1 -1 ? guessed");
+}
+
 static void what_cannot_be_run_is_undecided_before_anything_runs(void **state)
 {
     (void)state;
@@ -320,6 +348,8 @@ int main(void)
         cmocka_unit_test(calls_share_a_leaf_through_their_words),
         cmocka_unit_test(a_live_buffer_that_is_overwritten_loses_its_values),
         cmocka_unit_test(calls_that_share_workspace_too_early_lose_values),
+        cmocka_unit_test(a_tensor_from_another_core_is_undecided),
+        cmocka_unit_test(a_guess_counts_only_if_it_decides_an_extent),
         cmocka_unit_test(what_cannot_be_run_is_undecided_before_anything_runs),
         cmocka_unit_test(memory_is_limited_and_dead_buffers_are_freed),
         cmocka_unit_test(the_trace_says_who_wrote_what_each_step_reads),
