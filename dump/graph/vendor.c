@@ -1,7 +1,6 @@
 #include "graph/vendor.h"
 
-#include "graph/residue.h"
-#include "ops/ops.h"
+#include "graph/text/long_form.h"
 
 typedef struct known_pass {
     const char *name;
@@ -255,16 +254,25 @@ static bool hides_aliases(const pl_graph *graph)
     return false;
 }
 
+/* What a verdict on this graph needs, and only a vendor's JSON would have. */
+static const char *missing_from_text(const pl_graph *graph)
+{
+    if (pl_graph_has(graph, PL_PROP_SHARED_BUFFERS))
+        return "allocations and addresses";
+    /* Up to release 0.2.0, padding grows the shape itself. */
+    if (pl_graph_has(graph, PL_PROP_PADDED) &&
+        pl_attrs_flag(pl_graph_entry(graph)->extra, PL_KEY_SPACED))
+        return "the shapes from before padding";
+    return hides_aliases(graph) ? "the shapes of reshaped buffers" : NULL;
+}
+
 void pl_stage_apply(pl_stage stage, bool from_text, pl_graph *graph)
 {
     graph->platform = *stage.platform;
     graph->properties = stage.known ? stage.properties : properties_shown(graph);
+    const char *missing = from_text ? missing_from_text(graph) : NULL;
     if (!stage.known && pl_graph_has(graph, PL_PROP_MEMORY_TYPES))
         graph->lacks = pl_intern("the name of this file does not tell which passes have run");
-    else if (from_text && pl_graph_has(graph, PL_PROP_SHARED_BUFFERS))
-        graph->lacks =
-            pl_intern("only PyPTO's JSON holds allocations and addresses, and this is its text");
-    else if (from_text && hides_aliases(graph))
-        graph->lacks = pl_intern(
-            "only PyPTO's JSON holds the shapes of reshaped buffers, and this is its text");
+    else if (missing)
+        graph->lacks = pl_intern_format("only PyPTO's JSON holds %s, and this is its text", missing);
 }
