@@ -112,28 +112,50 @@ static const char *widen(const char *top)
     return holds(top, is_strategy) && has_graph_folder(parent_of(top)) ? parent_of(top) : top;
 }
 
-static void search_below(const char *path, pl_names *found)
+typedef struct search {
+    dev_t device;
+    pl_names folders; /* breadth first */
+    pl_names *found;
+    pl_map found_by_inode; /* a link such as "latest" is not a second dump */
+} search;
+
+/* Other file systems are not entered: they may be slow, or hold no real files. */
+static void search_folder(search *s, const char *folder)
 {
-    pl_names folders = {0};
-    PL_PUSH(&folders, path);
-    size_t next = 0;
-    for (int level = 0; level < MOST_LEVELS_DOWN; level++) {
-        for (size_t end = folders.count; next < PL_MIN(end, MOST_FOLDERS_SEARCHED); next++) {
-            pl_names names = {0};
-            (void)pl_folder_list(folders.at[next], &names, NULL);
-            for (size_t i = 0; i < names.count; i++) {
-                const char *child = pl_path_in(folders.at[next], names.at[i]);
-                if (names.at[i][0] == '.' || !pl_is_folder(child))
-                    continue;
-                if (is_top(child))
-                    PL_PUSH(found, child);
-                else if (!is_link(child))
-                    PL_PUSH(&folders, child);
-            }
-            PL_VEC_FREE(&names);
+    pl_names names = {0};
+    (void)pl_folder_list(folder, &names, NULL);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *child = pl_path_in(folder, names.at[i]);
+        struct stat own, target;
+        if (names.at[i][0] == '.' || lstat(child, &own) != 0 || stat(child, &target) != 0 ||
+            !S_ISDIR(target.st_mode) || (!S_ISLNK(own.st_mode) && own.st_dev != s->device))
+            continue;
+        uint64_t inode = pl_hash_mix(target.st_dev, target.st_ino);
+        if (!is_top(child)) {
+            if (!S_ISLNK(own.st_mode))
+                PL_PUSH(&s->folders, child);
+        } else if (!pl_map_get(&s->found_by_inode, inode)) {
+            pl_map_put(&s->found_by_inode, inode, child);
+            PL_PUSH(s->found, child);
         }
     }
-    PL_VEC_FREE(&folders);
+    PL_VEC_FREE(&names);
+}
+
+static void search_below(const char *path, pl_names *found)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return;
+    search s = {facts.st_dev, .found = found};
+    PL_PUSH(&s.folders, path);
+    size_t next = 0;
+    for (int level = 0; level < MOST_LEVELS_DOWN; level++) {
+        for (size_t end = PL_MIN(s.folders.count, MOST_FOLDERS_SEARCHED); next < end; next++)
+            search_folder(&s, s.folders.at[next]);
+    }
+    PL_VEC_FREE(&s.folders);
+    pl_map_release(&s.found_by_inode);
 }
 
 static const char *search_above(const char *folder)
@@ -319,14 +341,19 @@ pl_status pl_catalogue_add_folder(pl_catalogue *catalogue, const char *folder, p
 
 void pl_catalogue_finish(pl_catalogue *catalogue, pl_loader *loader, bool ours)
 {
+    pl_map staged = {0}; /* a dump may have thousands of functions, but has few passes */
     for (size_t i = 0; i < catalogue->passes.count; i++) {
         pl_pass_files *files = catalogue->passes.at[i];
+        const pl_pass_files *model = pl_map_get(&staged, pass_key(files->pass, 0));
         for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
             files->at[side].loader = loader;
             files->at[side].ours = ours;
-            files->at[side].stage = pl_stage_at(&catalogue->pipeline, files->pass, side);
+            files->at[side].stage =
+                model ? model->at[side].stage : pl_stage_at(&catalogue->pipeline, files->pass, side);
         }
+        pl_map_put(&staged, pass_key(files->pass, 0), files);
     }
+    pl_map_release(&staged);
 }
 
 void pl_catalogue_release(pl_catalogue *catalogue)

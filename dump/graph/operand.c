@@ -142,6 +142,11 @@ bool pl_operand_find_history(pl_operand *operand)
  * program.json gives none; such a leaf goes by a number past all the others. */
 static int leaf_number(const pl_graph *graph, const pl_function *leaf)
 {
+    pl_function *const *leaves = graph->leaves.at;
+    int id = leaf->program_id;
+    if (id >= 0 && (size_t)id < graph->leaves.count && leaves[id] == leaf &&
+        (!id || leaves[id - 1]->program_id == id - 1))
+        return id;
     int largest = -1, position = 0;
     bool repeated = leaf->program_id < 0, passed = false;
     for (size_t i = 0; i < graph->leaves.count; i++) {

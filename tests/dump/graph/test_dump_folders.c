@@ -2,6 +2,8 @@
 #include "graph/operand.h"
 #include "support/test.h"
 
+#include <unistd.h>
+
 #define NESTED "/computation_graph/Strategy_00_PVC2_OOO"
 
 static const char *vendor_function(const char *name, int hash, const char *level, const char *body)
@@ -106,6 +108,8 @@ static void any_folder_that_leaves_no_doubt_opens_the_dump(void **state)
         assert_false(history->series.at[0].finished);
         pl_history_free(history);
     }
+    assert_int_equal(symlink("run1", pl_test_path("找 me/output/latest")), 0);
+    assert_int_equal(first_magic("找 me:5"), 2);
     put_pass("找 me/output/run2", 5, "ExpandFunction", 1, 2);
     assert_refused("找 me:5", "holds 2 dumps; name one of");
     pl_test_write("plain/notes.txt", "");
