@@ -348,8 +348,8 @@ void pl_catalogue_finish(pl_catalogue *catalogue, pl_loader *loader, bool ours)
         for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
             files->at[side].loader = loader;
             files->at[side].ours = ours;
-            files->at[side].stage =
-                model ? model->at[side].stage : pl_stage_at(&catalogue->pipeline, files->pass, side);
+            files->at[side].stage = model ? model->at[side].stage
+                                          : pl_stage_at(&catalogue->pipeline, files->pass, side);
         }
         pl_map_put(&staged, pass_key(files->pass, 0), files);
     }

@@ -274,5 +274,6 @@ void pl_stage_apply(pl_stage stage, bool from_text, pl_graph *graph)
     if (!stage.known && pl_graph_has(graph, PL_PROP_MEMORY_TYPES))
         graph->lacks = pl_intern("the name of this file does not tell which passes have run");
     else if (missing)
-        graph->lacks = pl_intern_format("only PyPTO's JSON holds %s, and this is its text", missing);
+        graph->lacks =
+            pl_intern_format("only PyPTO's JSON holds %s, and this is its text", missing);
 }

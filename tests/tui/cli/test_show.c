@@ -68,12 +68,15 @@ static void bad_input_gets_one_line_and_writes_nothing(void **state)
     (void)state;
     const char *path = pl_test_write("k.tifwkgr", kernel);
     assert_refused(pl_test_cli("show", "absent.json"), "absent.json: cannot read: No such file");
-    assert_refused(pl_test_cli("show", pl_test_write("empty.json", "")), "empty.json: the file is empty");
-    assert_refused(pl_test_cli("show", pl_test_write("cut.json", "{\"functions\":[{"), "-o", "out.json"),
-                   "cut short");
+    assert_refused(pl_test_cli("show", pl_test_write("empty.json", "")),
+                   "empty.json: the file is empty");
+    assert_refused(
+        pl_test_cli("show", pl_test_write("cut.json", "{\"functions\":[{"), "-o", "out.json"),
+        "cut short");
     assert_false(pl_is_file(pl_test_path("out.json")));
-    assert_refused(pl_test_cli("show", pl_test_source("samples/models/bert/test_data_set_0/input_0.pb")),
-                   "not a graph snapshot");
+    assert_refused(
+        pl_test_cli("show", pl_test_source("samples/models/bert/test_data_set_0/input_0.pb")),
+        "not a graph snapshot");
     assert_refused(pl_test_cli("show", pl_test_write("text.onnx", kernel)), "text.onnx");
     assert_refused(pl_test_cli("show", path, "--op", "9"), "has no op 9");
     assert_refused(pl_test_cli("show", path, "-o", "k.pdf"), ".svg");
