@@ -5,6 +5,9 @@ cd "$(dirname "$0")/.."
 PATH=$PWD/build:$PATH
 rm -rf build/demo
 mkdir -p build/demo
+cd build/demo
+cp -r ../../samples/models/bert .
+cmake -E tar xf ../../samples/dumps/fault01.tar.zst
 
 # step EXPECTED_STATUS COMMAND...
 step() {
@@ -14,7 +17,8 @@ step() {
     ((status == $1))
 }
 
-step 0 passloupe compile samples/models/bert/model.onnx \
-    --data samples/models/bert/test_data_set_0 --verify -o build/demo/bert
-step 0 passloupe log build/demo/bert
-step 0 passloupe diff build/demo/bert --pass PatternFusion -o build/demo/fusion.svg
+echo "In $PWD:"
+step 0 passloupe compile bert/model.onnx --data bert/test_data_set_0 --verify -o dump
+step 0 passloupe log dump
+step 0 passloupe diff dump --pass PatternFusion -o fusion.svg
+step 1 passloupe bisect fault01/dump
