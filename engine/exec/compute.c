@@ -5,6 +5,7 @@
 #include "ops/kernels.h"
 
 #define KEY_BROADCAST_INPUT "brcb_idx"
+#define KEY_EXPANDED_AXIS "op_attr_EXPANDDIM"
 #define KEY_BROADCAST_AXES "op_attr_brc_operand"
 
 typedef struct operation {
@@ -29,10 +30,13 @@ static bool is_single(const operation *self, int input, int axis)
     const pl_ints *unpadded = tensor->unpadded_shape;
     if (axis >= tensor->shape->count)
         return false;
-    return tensor->shape->at[axis] == 1 ||
-           (pl_frame_has(self->frame, PL_PROP_PADDED) && unpadded &&
-            unpadded->count == tensor->shape->count && unpadded->at[axis] == 1 &&
-            self->extents[input].at[axis] <= 1);
+    if (tensor->shape->at[axis] == 1)
+        return true;
+    if (!pl_frame_has(self->frame, PL_PROP_PADDED) || self->extents[input].at[axis] > 1)
+        return false;
+    /* Their text files keep no such shape, but an EXPAND names its axis. */
+    return (unpadded && unpadded->count == tensor->shape->count && unpadded->at[axis] == 1) ||
+           pl_attrs_int(self->op->attrs, KEY_EXPANDED_AXIS, -1) == axis;
 }
 
 /* A bit for each axis along which an input is repeated. A valid extent of 1 alone is no sign. */

@@ -113,15 +113,18 @@ static const char *doubt(const pl_trial *trial, pl_output_index at, const pl_dif
     const pl_run *before = &trial->before.results->at[at.environment].ideal;
     const pl_run *after = &trial->after.results->at[at.environment].ideal;
     const bool only_numbers = !difference->unwritten && !difference->non_finite;
-    if (before->guessed.op || after->guessed.op)
+    const pl_graph *old = trial->before.graph, *new = trial->after.graph;
+    /* The snapshot before gave the right outputs in spite of what it lacked, or what was guessed. */
+    const bool read_alike = old->properties == new->properties;
+    if (after->guessed.op && !(read_alike && before->guessed.op))
         return pl_intern_format("the valid extent of %s had to be guessed",
-                                pl_site_text(after->guessed.op ? after->guessed : before->guessed));
+                                pl_site_text(after->guessed));
+    if (new->lacks && !(read_alike && old->lacks == new->lacks))
+        return new->lacks;
     if ((before->reinterpreted || after->reinterpreted) && only_numbers &&
         difference->distance < 1e-2)
         return "bytes are read as another type, which ideal mode cannot do exactly";
-    const char *lacks =
-        trial->after.graph->lacks ? trial->after.graph->lacks : trial->before.graph->lacks;
-    return only_numbers && difference->distance < ROUNDED_SCALAR_NOISE ? lacks : NULL;
+    return only_numbers && difference->distance < ROUNDED_SCALAR_NOISE ? old->lacks : NULL;
 }
 
 /* An output that is itself rounding error, such as x - mean(x) summed, has no digits to compare. */

@@ -3,6 +3,7 @@
 #include "judge/blame/blame.h"
 #include "judge/echoes.h"
 #include "judge/outputs.h"
+#include "judge/stress.h"
 
 struct pl_verifier {
     pl_verifier_options options;
@@ -16,6 +17,7 @@ struct pl_verifier {
     pl_graph *trusted;
     pl_results *trusted_results;
     const char *trusted_pass;
+    pl_stress stress;
     bool skipped_some; /* a snapshot since then could not be compared */
 
     /* The faults that still show. */
@@ -48,6 +50,7 @@ void pl_verifier_free(pl_verifier *verifier)
         pl_graph_free(verifier->trusted);
     pl_graph_free(verifier->previous);
     pl_echoes_release(&verifier->echoes);
+    pl_stress_release(&verifier->stress);
     pl_environments_release(&verifier->generated);
     free(verifier);
 }
@@ -205,6 +208,9 @@ static bool judge_results(pl_verifier *verifier, const pl_trial *trial, bool in_
     verifier->skipped_some |= logic == PL_UNDECIDED;
     if (logic == PL_OK)
         judge_precision(verifier, trial, findings);
+    if (logic == PL_OK && verifier->options.stresses)
+        pl_stress_judge(&verifier->stress, trial->before.graph, trial->after.graph,
+                        &trial->environments->at[0], findings);
     return logic == PL_OK;
 }
 

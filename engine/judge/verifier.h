@@ -12,6 +12,7 @@ typedef struct pl_verifier_options {
     const pl_environments *environments;
     pl_recipe recipe;
     unsigned skipped_rules; /* PL_RULES_ groups that the caller runs itself */
+    bool stresses;          /* a graph with a softmax gets one more run, on large inputs */
 } pl_verifier_options;
 
 typedef struct pl_verifier pl_verifier;

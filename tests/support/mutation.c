@@ -3,6 +3,7 @@
 #include "ir/query.h"
 #include "ops/keys.h"
 #include "ops/ops.h"
+#include "support/equivalence.h"
 
 const char *const pl_mutation_names[] = {
     "shift an offset",      "swap operands",  "change a scalar",      "change an opcode",
@@ -68,6 +69,7 @@ static bool edit_call(const site *at, bool shrinks)
                                 : pl_sym_add(old, pl_sym_int(shift_for(at, old)));
     if (old == new || old->kind == PL_SYM_UNSET)
         return false;
+    at->mutant->equivalence = pl_why_word_is_idle(at->graph, at->op, word + 1);
     call->words = pl_syms_with(call->words, word, new);
     if (call->linear)
         call->linear = pl_syms_with(call->linear, word + 1, new);
@@ -100,9 +102,8 @@ static bool swap_operands(const site *at)
         pl_op_in_family(op, PL_FAMILY_MARKER))
         return false;
     pl_tensor *first = op->inputs[0], *second = op->inputs[1];
-    const bool commutes = pl_op_has_trait(op, PL_COMMUTES) || pl_op_in_family(op, PL_FAMILY_PAIR) ||
-                          op->opcode == PL_OP_REDUCE_ACC;
-    if (commutes)
+    if (pl_op_has_trait(op, PL_COMMUTES) || pl_op_in_family(op, PL_FAMILY_PAIR) ||
+        op->opcode == PL_OP_REDUCE_ACC)
         at->mutant->equivalence = "the op commutes";
     pl_op_set_input(op, 0, second);
     pl_op_set_input(op, 1, first);
@@ -169,8 +170,11 @@ static bool drop_op(const site *at)
     const bool bypassed = pl_op_in_family(op, PL_FAMILY_MAP) && is_alike(op->inputs[0], result) &&
                           !result->is_outcast;
     describe(at, bypassed ? "bypassed" : "removed");
-    /* An op that is in neither snapshot can only be named by its neighbours. */
+    /* An op that is in neither snapshot can only be named by its neighbours, or the op it replaced. */
     if (!existed(at)) {
+        const pl_tensor *former = pl_function_tensor(pl_graph_entry(at->before), result->magic);
+        if (former)
+            accept_uses(at, former->producers);
         accept_uses(at, result->consumers);
         for (int i = 0; i < op->input_count; i++)
             accept_uses(at, op->inputs[i]->producers);
@@ -191,7 +195,9 @@ static bool rewire_input(const site *at)
     const pl_op *source = pl_tensor_producer(op->inputs[index]);
     for (const pl_op *other = source ? source->previous : NULL; other; other = other->previous) {
         if (other->opcode != source->opcode || other->subgraph != source->subgraph ||
-            !is_alike(other->outputs[0], op->inputs[index]))
+            !is_alike(other->outputs[0], op->inputs[index]) ||
+            pl_raw_buffer(other->outputs[0]->raw) == pl_raw_buffer(op->inputs[index]->raw) ||
+            pl_same_derivation(other->outputs[0], op->inputs[index]))
             continue;
         pl_op_set_input(op, index, other->outputs[0]);
         return describe(at, pl_intern_format("input %d from !%lld, not !%lld", index,
@@ -224,6 +230,7 @@ static bool shrink_valid_shape(const site *at)
     const pl_syms *new = shrunk(old, axis);
     if (new == old)
         return false;
+    at->mutant->equivalence = pl_why_valid_shape_is_idle(at->graph, op, axis);
     if (in_attribute)
         op->move.valid_shape = new;
     if (!in_attribute || (reads && result->valid_shape == old))
@@ -318,9 +325,40 @@ static bool move_buffer(const site *at)
     return relocate(at, false);
 }
 
+/* Two operands of one op are live together. Before there are addresses they can share a mem_id, and
+ * in a ROOT a place in the workspace. */
+static bool merge_operands(const site *at)
+{
+    const pl_op *op = at->op;
+    if (op->input_count < 2)
+        return false;
+    const pl_tensor kept = *op->inputs[0], moved = *op->inputs[op->input_count - 1];
+    const bool in_root = pl_graph_has(at->graph, PL_PROP_WORKSPACE) && op->opcode == PL_OP_CALL && kept.storage.assigned && moved.storage.assigned &&
+                         kept.storage.start != moved.storage.start;
+    const bool on_chip = pl_graph_has(at->graph, PL_PROP_SHARED_BUFFERS) &&
+                         !pl_graph_has(at->graph, PL_PROP_SCHEDULED) &&
+                         pl_tensor_is_on_chip(&kept) && is_alike(&kept, &moved) &&
+                         kept.mem_id != moved.mem_id;
+    if ((!in_root && !on_chip) || pl_same_derivation(op->inputs[0], op->inputs[op->input_count - 1]))
+        return false;
+    for (size_t i = 0; i < at->function->tensors.count; i++) {
+        pl_tensor *other = at->function->tensors.at[i];
+        const int64_t buffer = pl_raw_buffer(other->raw);
+        const bool moves =
+            in_root ? buffer == pl_raw_buffer(moved.raw) : same_allocation(other, &moved);
+        if (moves || (in_root ? buffer == pl_raw_buffer(kept.raw) : same_allocation(other, &kept)))
+            accept_uses(at, other->producers);
+        if (moves && in_root)
+            other->storage.start = kept.storage.start;
+        else if (moves)
+            other->mem_id = kept.mem_id;
+    }
+    return describe(at, "its first and last input share a buffer");
+}
+
 static bool overlap_buffers(const site *at)
 {
-    return relocate(at, true);
+    return merge_operands(at) || relocate(at, true);
 }
 
 static pl_op *set_of(const pl_op *wait)

@@ -1,5 +1,6 @@
 /* A static rule sees one graph. This adds what the graph before the pass has to say. */
 #include "judge/blame/blame.h"
+#include "judge/rules/rule.h"
 #include "ops/ops.h"
 
 static pl_site site_of(const pl_graph *graph, const pl_suspect *suspect)
@@ -27,11 +28,11 @@ static const pl_op *lost_producer(const pl_twins *twins, pl_site after, pl_site 
 {
     for (int i = 0; i < PL_MIN(after.op->input_count, before.op->input_count); i++) {
         const pl_tensor *input = after.op->inputs[i];
-        if (input->is_incast || input->producers.count)
+        if (pl_tensor_is_fed(input))
             continue;
         const pl_tensor *former = pl_function_tensor(before.function, input->magic);
         PL_EACH_USE (use, (former ? former : before.op->inputs[i])->producers) {
-            if (is_deleted(twins, after, before, use->op))
+            if (!pl_op_has_trait(use->op, PL_ALLOCATES) && is_deleted(twins, after, before, use->op))
                 return use->op;
         }
     }
@@ -62,6 +63,20 @@ static void blame_deletion(pl_finding *finding, const pl_twins *twins, pl_site a
     pl_blame_deleted(finding, (pl_site){before.function, lost});
 }
 
+/* How strongly what the pass did to an op points at it. */
+enum { UNTOUCHED, CHANGED, RELOCATED };
+
+static int suspicion(const pl_twins *twins, pl_site after)
+{
+    const pl_op *op = after.op, *twin = pl_twin_before(twins, after).op;
+    for (int i = 0; twin && i < PL_MIN(pl_op_operand_count(op), pl_op_operand_count(twin)); i++) {
+        const pl_range old = pl_op_operand(twin, i)->mem_range;
+        if (old.end > 0 && old.start != pl_op_operand(op, i)->mem_range.start)
+            return RELOCATED;
+    }
+    return pl_twins_changes(twins, after, NULL) ? CHANGED : UNTOUCHED;
+}
+
 void pl_blame_rule(pl_finding *finding, const pl_twins *twins)
 {
     const pl_finding plain = *finding;
@@ -69,10 +84,10 @@ void pl_blame_rule(pl_finding *finding, const pl_twins *twins)
         return;
     finding->suspect_count = 0;
     blame_deletion(finding, twins, site_of(twins->after, &plain.suspects[0]));
-    for (int changed = 1; changed >= 0; changed--) {
+    for (int level = RELOCATED; level >= UNTOUCHED; level--) {
         for (int i = 0; i < plain.suspect_count; i++) {
             const pl_site site = site_of(twins->after, &plain.suspects[i]);
-            if (site.op && (pl_twins_changes(twins, site, NULL) != 0) == changed)
+            if (site.op && suspicion(twins, site) == level)
                 pl_blame_site(finding, twins, site, plain.suspects[i].role);
         }
     }

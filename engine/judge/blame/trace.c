@@ -1,6 +1,7 @@
 #include "judge/blame/trace.h"
 
 #include "judge/blame/twins.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
 
 #include <math.h>
@@ -99,8 +100,10 @@ static const pl_ints *offset_of(const pl_access *access)
 
 static bool computes(const pl_op *op)
 {
+    if (pl_op_in_family(op, PL_FAMILY_WRITE))
+        return pl_attrs_find(op->attrs, PL_KEY_ATOMIC_ADD) != NULL;
     return !pl_op_has_trait(op, PL_MOVES_ONLY) && !pl_op_in_family(op, PL_FAMILY_READ) &&
-           !pl_op_in_family(op, PL_FAMILY_WRITE) && op->opcode != PL_OP_CAST;
+           op->opcode != PL_OP_CAST;
 }
 
 static pl_status observe(void *context, const pl_run_step *event, pl_error *err)

@@ -1,6 +1,7 @@
 #include "judge/blame/twins.h"
 
 #include "match/fields.h"
+#include "ops/ops.h"
 
 enum { MOST_CHANGES_SHOWN = 4 };
 
@@ -50,26 +51,46 @@ static members find_members(const pl_function *main, const pl_function *root)
     return groups;
 }
 
-/* A shared leaf keeps the magics of the first subgraph, and the others list their ops alike. */
+/* A shared leaf keeps the magics of the first subgraph, and the others list their ops alike. Gives
+ * the place in `group` of the op's twin, or SIZE_MAX. */
+static size_t rank_by_magic(const pl_function *main, const members *groups,
+                            const pl_op_list *group, const pl_op *op)
+{
+    const pl_op *model = pl_function_op(main, op->magic);
+    const size_t rank = model ? groups->rank[model->slot] : SIZE_MAX;
+    return rank < group->count && group->at[rank]->name == model->name ? rank : SIZE_MAX;
+}
+
+/* A leaf that was built for another function has that one's magics, so only its order is of use. */
+static void pair_call(pl_twins *twins, const members *groups, const pl_op *call)
+{
+    const pl_function *main = twins->before->main;
+    const pl_function *leaf = pl_graph_leaf(twins->after, call->call.callee);
+    const pl_op_list *group = &groups->by_call[call->slot];
+    size_t position = 0, by_magic = 0, by_order = 0;
+    for (const pl_op *op = leaf ? leaf->first_op : NULL; op; op = op->next, position++) {
+        const size_t rank = rank_by_magic(main, groups, group, op);
+        by_magic += rank != SIZE_MAX && group->at[rank]->name == op->name;
+        by_order += position < group->count && group->at[position]->name == op->name;
+    }
+    position = 0;
+    for (const pl_op *op = leaf ? leaf->first_op : NULL; op; op = op->next, position++) {
+        const size_t rank = by_order > by_magic ? position : rank_by_magic(main, groups, group, op);
+        if (rank < group->count)
+            add_pair(twins, (pl_site){main, group->at[rank]}, (pl_site){leaf, op, call});
+    }
+}
+
 static void pair_across_outlining(pl_twins *twins)
 {
     const pl_function *main = twins->before->main, *root = twins->after->root;
     members groups = find_members(main, root);
     PL_EACH_OP (call, root) {
-        const pl_op_list *group = &groups.by_call[call->slot];
-        if (call->opcode != PL_OP_CALL) {
-            const pl_op *kept = pl_function_op(main, call->magic);
-            if (kept && kept->name == call->name)
-                add_pair(twins, (pl_site){main, kept}, (pl_site){root, call});
-            continue;
-        }
-        const pl_function *leaf = pl_graph_leaf(twins->after, call->call.callee);
-        for (const pl_op *op = leaf ? leaf->first_op : NULL; op; op = op->next) {
-            const pl_op *model = pl_function_op(main, op->magic);
-            const size_t rank = model ? groups.rank[model->slot] : SIZE_MAX;
-            if (rank < group->count && group->at[rank]->name == model->name)
-                add_pair(twins, (pl_site){main, group->at[rank]}, (pl_site){leaf, op, call});
-        }
+        const pl_op *kept = pl_function_op(main, call->magic);
+        if (call->opcode == PL_OP_CALL)
+            pair_call(twins, &groups, call);
+        else if (kept && kept->name == call->name)
+            add_pair(twins, (pl_site){main, kept}, (pl_site){root, call});
     }
     for (size_t i = 0; i < root->ops.count; i++)
         PL_VEC_FREE(&groups.by_call[i]);
@@ -101,6 +122,22 @@ static bool same_result(const pl_op *a, const pl_op *b)
            a->outputs[0]->shape == b->outputs[0]->shape;
 }
 
+/* A pass that fuses moves makes new ops, which still give or take the same tile. */
+static const pl_op *find_heir(pl_site site, const pl_function *other)
+{
+    const pl_op *op = site.op;
+    const bool reads = pl_op_in_family(op, PL_FAMILY_READ);
+    if ((!reads && !pl_op_in_family(op, PL_FAMILY_WRITE)) || !op->input_count || !op->output_count)
+        return NULL;
+    const pl_tensor *own = reads ? op->outputs[0] : op->inputs[0];
+    const pl_tensor *tile = pl_function_tensor(other, own->magic);
+    if (!tile || (reads ? own->producers : own->consumers).count != 1)
+        return NULL;
+    const pl_op *heir = reads ? pl_tensor_producer(tile) : pl_tensor_consumer(tile);
+    return heir && heir->name == op->name && !pl_function_op(site.function, heir->magic) ? heir
+                                                                                         : NULL;
+}
+
 static pl_site find_by_magic(const pl_twins *twins, const pl_graph *to, pl_site site)
 {
     const pl_graph *from = to == twins->after ? twins->before : twins->after;
@@ -112,6 +149,8 @@ static pl_site find_by_magic(const pl_twins *twins, const pl_graph *to, pl_site 
         twin.function = pl_graph_leaf(to, site.function->hash);
     }
     twin.op = twin.function ? pl_function_op(twin.function, site.op->magic) : NULL;
+    if (twin.function && !twin.op && !twins->tiles)
+        twin.op = find_heir(site, twin.function);
     /* PyPTO's tiling hands out magics afresh. */
     return twin.op && (!twins->tiles || same_result(site.op, twin.op)) ? twin : (pl_site){0};
 }
@@ -164,7 +203,8 @@ unsigned pl_twins_changes(const pl_twins *twins, pl_site after, pl_text *text)
     pl_op_changes(before.op, after.op, &changes);
     unsigned kinds = 0;
     int shown = 0;
-    /* A field that has another value says more than one that came or went. */
+    bool has_replaced = false;
+    /* A field that has another value says more than one that went, and hides those that came. */
     for (int replaced = 1; replaced >= 0; replaced--) {
         for (size_t i = 0; i < changes.count; i++) {
             const pl_change *change = &changes.at[i];
@@ -172,7 +212,8 @@ unsigned pl_twins_changes(const pl_twins *twins, pl_site after, pl_text *text)
                 (twins->outlines && !survives_outlining(change)))
                 continue;
             kinds |= change->kind;
-            if (text && shown++ < MOST_CHANGES_SHOWN) {
+            if (text && (change->before || !has_replaced) && shown++ < MOST_CHANGES_SHOWN) {
+                has_replaced |= replaced;
                 add_line(text, '-', change->field, change->before);
                 add_line(text, '+', change->field, change->after);
             }

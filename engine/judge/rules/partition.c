@@ -1,6 +1,7 @@
 /* Subgraphs, and the memories that ops and the edges between subgraphs may use. Neither changes a
  * value, so execution cannot see these faults. */
 #include "judge/rules/rule.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
 
 static void check_memory_is_chosen(pl_rule_context *cx, const pl_tensor *tensor)
@@ -53,6 +54,15 @@ static void check_move_is_explicit(pl_rule_context *cx, const pl_op *op)
     if (from != to && from != PL_MEM_UNKNOWN && to != PL_MEM_UNKNOWN)
         pl_rule_fail(cx, PL_KIND_PARTITION, op, "%s goes from %s to %s, which only a copy can do",
                      op->name, pl_memory_name(from), pl_memory_name(to));
+}
+
+/* The interpreter would obey the attribute, but the device obeys the opcode. */
+static void check_transposition_is_explicit(pl_rule_context *cx, const pl_op *op)
+{
+    if ((op->opcode == PL_OP_L1_TO_L0A || op->opcode == PL_OP_L1_TO_L0B) &&
+        pl_attrs_flag(op->attrs, PL_KEY_L0_TRANSPOSE))
+        pl_rule_fail(cx, PL_KIND_STRUCTURE, op, "%s is to transpose, which only %st does", op->name,
+                     op->name);
 }
 
 static void check_stays_in_subgraph(pl_rule_context *cx, const pl_tensor *tensor)
@@ -199,8 +209,10 @@ void pl_check_partition(pl_rule_context *cx)
         return;
     PL_EACH_OP (op, cx->function) {
         check_unit_memories(cx, op);
-        if (has_moves)
+        if (has_moves) {
             check_move_is_explicit(cx, op);
+            check_transposition_is_explicit(cx, op);
+        }
     }
     for (size_t i = 0; i < cx->function->tensors.count; i++) {
         check_memory_is_chosen(cx, cx->function->tensors.at[i]);

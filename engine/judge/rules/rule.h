@@ -21,6 +21,8 @@ void pl_rule_give_up(pl_rule_context *cx, const char *reason);
 
 /* An op to blame for a tensor: its first producer that writes, else its first consumer, or NULL. */
 const pl_op *pl_tensor_culprit(const pl_tensor *tensor);
+/* Whether it is an incast, or some op writes it. */
+bool pl_tensor_is_fed(const pl_tensor *tensor);
 /* Whether the leaf's on-chip tensors carry addresses, which a vendor's text files leave out. */
 bool pl_leaf_has_addresses(const pl_function *leaf);
 /* A spill: DDR that is private to a leaf and has a place of its own. */

@@ -95,7 +95,7 @@ static bool needs_data(const pl_use *use)
     return false;
 }
 
-static bool is_fed(const pl_tensor *tensor)
+bool pl_tensor_is_fed(const pl_tensor *tensor)
 {
     PL_EACH_USE (use, tensor->producers) {
         if (!pl_op_has_trait(use->op, PL_ALLOCATES))
@@ -110,7 +110,7 @@ static void check_reads_are_fed(pl_rule_context *cx, const pl_tensor_list *starv
     pl_map fed_buffers = {0};
     for (size_t i = 0; i < cx->function->tensors.count; i++) {
         const pl_tensor *tensor = cx->function->tensors.at[i];
-        if (is_fed(tensor) || tensor->is_outcast)
+        if (pl_tensor_is_fed(tensor) || tensor->is_outcast)
             pl_map_put(&fed_buffers, (uint64_t)pl_raw_buffer(tensor->raw), tensor);
     }
     for (size_t i = 0; i < starved->count; i++) {
@@ -141,7 +141,7 @@ static void check_tensors(pl_rule_context *cx)
         check_ranks(cx, tensor);
         const bool from_another_core =
             pl_graph_has(cx->graph, PL_PROP_MIXED_SPLIT) && pl_memory_is_on_chip(tensor->memory);
-        if (tensor->consumers.count && !is_fed(tensor) && !from_another_core)
+        if (tensor->consumers.count && !pl_tensor_is_fed(tensor) && !from_another_core)
             PL_PUSH(&starved, tensor);
     }
     if (starved.count)
@@ -165,7 +165,7 @@ static void check_listed_order(pl_rule_context *cx)
     PL_EACH_OP (op, cx->function) {
         for (int i = 0; i < op->input_count; i++) {
             const pl_tensor *input = op->inputs[i];
-            if (written[input->slot] || input->is_incast || !is_fed(input) ||
+            if (written[input->slot] || input->is_incast || !pl_tensor_is_fed(input) ||
                 pl_op_in_family(op, PL_FAMILY_MARKER))
                 continue;
             pl_finding *finding =

@@ -112,6 +112,25 @@ static void a_pass_that_keeps_an_unknown_opcode_is_undecided(void **state)
     pl_verifier_free(verifier);
 }
 
+static void a_wrong_softmax_maximum_shows_on_large_inputs(void **state)
+{
+    (void)state;
+    const char *softmax = "function f properties=[tiled]\n"
+                          "input %100 : fp32[4,8]\n"
+                          "%1 = !1 ROWMAX_SINGLE %100\n"
+                          "%2 = !2 SUB %100, %1\n"
+                          "%3 = !3 EXP %2\n"
+                          "%4 = !4 ROWSUM_SINGLE %3\n"
+                          "%5 = !5 DIV %3, %4\n"
+                          "output %5\n";
+    pl_verifier *verifier = pl_verifier_new(&(pl_verifier_options){.stresses = true});
+    feed(verifier, NULL, softmax);
+    assert_string_equal(feed(verifier, "Keep", pl_test_replace(softmax, "!5", "!6")), "");
+    pl_assert_contains(feed(verifier, "Break", pl_test_replace(softmax, "ROWMAX", "ROWMIN")),
+                       "logic !1: output output_0 is right on small inputs");
+    pl_verifier_free(verifier);
+}
+
 static bool agree(double expected, double found)
 {
     double a[] = {100, expected}, b[] = {100, found};
@@ -143,6 +162,7 @@ int main(void)
         cmocka_unit_test(a_fault_is_reported_once_and_can_heal),
         cmocka_unit_test(a_second_fault_elsewhere_is_no_echo),
         cmocka_unit_test(a_pass_that_keeps_an_unknown_opcode_is_undecided),
+        cmocka_unit_test(a_wrong_softmax_maximum_shows_on_large_inputs),
         cmocka_unit_test(values_agree_relative_to_the_largest_finite_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
