@@ -72,6 +72,23 @@ static void pair_steps(pl_cone *cone)
     }
 }
 
+/* What wrote the outputs through steps that are gone. For every step this would be quadratic. */
+static void add_remote_suppliers(const pl_cone *cone, int32_t reader, pl_step_numbers *suppliers)
+{
+    bool *reached = PL_NEW(bool, cone->before.steps.count);
+    reached[reader] = true;
+    for (int32_t i = reader; i >= 0; i--) {
+        const pl_traced_step *step = &cone->before.steps.at[i];
+        if (reached[i] && i < reader && cone->successor[i] != PL_NO_STEP) {
+            PL_PUSH(suppliers, cone->successor[i]);
+            continue;
+        }
+        for (size_t k = 0; reached[i] && !step->computes && k < step->source_count; k++)
+            reached[cone->before.sources.at[step->first_source + k]] = true;
+    }
+    free(reached);
+}
+
 void pl_cone_suppliers(const pl_cone *cone, int32_t step, pl_step_numbers *suppliers)
 {
     suppliers->count = 0;
@@ -80,6 +97,10 @@ void pl_cone_suppliers(const pl_cone *cone, int32_t step, pl_step_numbers *suppl
         PL_PUSH(suppliers, cone->after.sources.at[now->first_source + i]);
     if (cone->steps[step].twin == PL_NO_STEP)
         return;
+    if (!now->site.op && !cone->twins->tiles) {
+        add_remote_suppliers(cone, cone->steps[step].twin, suppliers);
+        return;
+    }
     const pl_traced_step *then = &cone->before.steps.at[cone->steps[step].twin];
     for (size_t i = 0; i < then->source_count; i++) {
         const int32_t former = cone->successor[cone->before.sources.at[then->first_source + i]];

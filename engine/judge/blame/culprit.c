@@ -249,7 +249,12 @@ static void examine(search *state, int32_t step)
     if (now->site.op)
         accuse(state, now->site, weigh_twin(cone, step, anchored), role);
     accuse_new_suppliers(state, step);
-    accuse_lost_suppliers(state, step, now->unsupplied > then->unsupplied || now->extent != then->extent);
+    /* A move that is gone explains missing data only if its reader was left as it was. */
+    const bool starved =
+        now->unsupplied > then->unsupplied || (now->extent && now->extent != then->extent);
+    const bool adapted = now->site.op && pl_twins_changes(cone->twins, now->site, NULL) &
+                                             (PL_CHANGE_OP | PL_CHANGE_WIRING);
+    accuse_lost_suppliers(state, step, starved && !adapted);
 }
 
 static int by_weight(const void *left, const void *right)
