@@ -313,7 +313,7 @@ static uint64_t attr_label(pl_map *cache, const pl_attr *attr)
                                       : pl_interned_hash(attr->text);
 }
 
-static uint64_t attrs_label(pl_map *cache, const pl_attrs *attrs)
+uint64_t pl_attrs_label(const pl_attrs *attrs, pl_map *cache)
 {
     int64_t label = attrs ? pl_map_get_index(cache, PL_KEY(attrs)) : 0;
     if (label < 0) {
@@ -348,7 +348,7 @@ static void compare_attr(walk *w, pl_change_kind kind, const pl_attr *a, const p
 static void compare_attrs(walk *w, pl_change_kind kind, const pl_attrs *a, const pl_attrs *b)
 {
     if (w->cache) {
-        hashed(w, kind, kind == PL_CHANGE_ANNOTATION ? 0 : attrs_label(w->cache, a));
+        hashed(w, kind, kind == PL_CHANGE_ANNOTATION ? 0 : pl_attrs_label(a, w->cache));
         return;
     }
     if (a == b && (w->numbering->same_run || kind == PL_CHANGE_ANNOTATION))

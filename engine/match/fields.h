@@ -58,5 +58,7 @@ unsigned pl_op_changes_under(const pl_numbering *numbering, const pl_op *before,
 /* A hash of every field that a real change can touch, leaving out those numbers. `cache` starts as
  * {0} and saves hashing a shared value twice. */
 uint64_t pl_op_label(const pl_op *op, pl_map *cache);
+/* The same of only the attributes. */
+uint64_t pl_attrs_label(const pl_attrs *attrs, pl_map *cache);
 
 #endif

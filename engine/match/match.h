@@ -82,6 +82,17 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
     return entry->part->by_slot[op->slot];
 }
 
+static inline bool pl_same_origin(const pl_op *a, const pl_op *b)
+{
+    return a->source.node == b->source.node && a->source.file == b->source.file && a->source.line == b->source.line;
+}
+
+/* Equal for the set and the wait of one flag. */
+static inline uint64_t pl_sync_key(pl_sync sync)
+{
+    return pl_hash_mix(pl_hash_mix(pl_hash_mix(0, sync.setter), sync.waiter), (uint64_t)sync.event);
+}
+
 /* The one entry that stands for a pair: the After op if there is one. */
 static inline const pl_match_op *pl_match_representative(const pl_match_op *entry)
 {

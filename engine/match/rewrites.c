@@ -27,20 +27,25 @@ static claim *claim_of(const finder *f, const pl_match_op *entry)
     return &f->claims[entry->part->side][pl_match_index(f->match, entry)];
 }
 
-static size_t new_rewrite(const finder *f, const char *rule)
+size_t pl_match_start_rewrite(pl_match *match, const char *rule)
 {
-    PL_PUSH(&f->match->rewrites, (pl_match_rewrite){.rule = rule});
-    return f->match->rewrites.count - 1;
+    PL_PUSH(&match->rewrites, (pl_match_rewrite){.rule = rule});
+    return match->rewrites.count - 1;
+}
+
+void pl_match_join(pl_match *match, size_t rewrite, pl_match_op *entry)
+{
+    if (entry->rewrites && entry->rewrites->rewrite == rewrite)
+        return;
+    pl_match_link *link = PL_ARENA_NEW(&match->arena, pl_match_link, 1);
+    *link = (pl_match_link){rewrite, entry->rewrites};
+    entry->rewrites = link;
+    PL_PUSH(&match->rewrites.at[rewrite].ops[entry->part->side], entry);
 }
 
 static void join(const finder *f, size_t rewrite, pl_match_op *entry, claim how)
 {
-    if (entry->rewrites && entry->rewrites->rewrite == rewrite)
-        return;
-    pl_match_link *link = PL_ARENA_NEW(&f->match->arena, pl_match_link, 1);
-    *link = (pl_match_link){rewrite, entry->rewrites};
-    entry->rewrites = link;
-    PL_PUSH(&f->match->rewrites.at[rewrite].ops[entry->part->side], entry);
+    pl_match_join(f->match, rewrite, entry);
     if (*claim_of(f, entry) == UNCLAIMED)
         *claim_of(f, entry) = how;
 }
@@ -50,7 +55,7 @@ static size_t rewrite_of(const finder *f, pl_match_op *seed)
 {
     if (seed->rewrites)
         return seed->rewrites->rewrite;
-    size_t rewrite = new_rewrite(f, NULL);
+    size_t rewrite = pl_match_start_rewrite(f->match, NULL);
     join(f, rewrite, seed, SEED);
     if (seed->twin)
         join(f, rewrite, seed->twin, SEED);
@@ -109,7 +114,7 @@ static void follow_lineage(const finder *f)
             int64_t rewrite = pl_map_get_index(&by_lineage, lineage_key(entry));
             if (rewrite < 0 && starts_rewrite(f, entry)) {
                 const pl_lineage *lineage = &entry->op->lineage;
-                rewrite = (int64_t)new_rewrite(f, lineage->rule);
+                rewrite = (int64_t)pl_match_start_rewrite(f->match, lineage->rule);
                 pl_map_put_index(&by_lineage, lineage_key(entry), rewrite);
                 for (int k = 0; k < lineage->parents->count; k++) {
                     pl_match_op *parent = find_parent(f, entry, lineage->parents->at[k]);
@@ -204,12 +209,6 @@ static pl_match_op *only_unpaired_user(finder *f, const pl_match_part *part,
     return only == f ? NULL : only;
 }
 
-static bool same_origin(const pl_op *a, const pl_op *b)
-{
-    return a->source.node == b->source.node && a->source.file == b->source.file &&
-           a->source.line == b->source.line;
-}
-
 static uint64_t origin_key(const pl_match_op *entry)
 {
     const pl_source *source = &entry->op->source;
@@ -223,7 +222,7 @@ static pl_match_op *placed_neighbour(const pl_match_op *entry, bool down, bool o
 {
     clues at = {entry, down};
     for (pl_match_op *user; (user = next_clue(&at));)
-        if (!user->twin && user->rewrites && (!of_same_origin || same_origin(user->op, entry->op)))
+        if (!user->twin && user->rewrites && (!of_same_origin || pl_same_origin(user->op, entry->op)))
             return user;
     return NULL;
 }
@@ -266,10 +265,10 @@ static pl_match_op *find_seed(finder *f, const pl_match_op *entry)
         op->outputs[0]->producers.count > 1 && op->inputs[0]->consumers.count == 1)
         return reader;
     pl_match_op *namesake = pl_map_get(&f->removed_by_origin, origin_key(entry));
-    if (writer && (!namesake || same_origin(writer->op, op)))
+    if (writer && (!namesake || pl_same_origin(writer->op, op)))
         return writer;
     pl_match_op *seed = placed_neighbour(entry, true, true);
-    if (!seed && reader && same_origin(reader->op, op))
+    if (!seed && reader && pl_same_origin(reader->op, op))
         seed = reader;
     if (!seed)
         seed = writer;
@@ -277,6 +276,33 @@ static pl_match_op *find_seed(finder *f, const pl_match_op *entry)
     if (!seed && op->source.node)
         seed = namesake;
     return seed ? seed : placed_neighbour(entry, true, false);
+}
+
+static bool is_new_constant(const pl_match_op *entry)
+{
+    return entry->op->constant && !entry->rewrites && (!entry->twin || entry->changes & PL_CHANGE_OP);
+}
+
+/* Structure takes an op with new weights for the old op. If its only reader went at the same time,
+ * that reader was folded into the weights. */
+static void gather_folded_weights(const finder *f, pl_match_op *entry)
+{
+    const pl_op *old = entry->twin ? entry->twin->op : NULL;
+    const pl_op *reader = old && old->output_count ? pl_tensor_consumer(old->outputs[0]) : NULL;
+    pl_match_op *folded = reader ? pl_match_beside(entry->twin, reader) : NULL;
+    if (!folded || !is_loose(folded))
+        return;
+    clues at = {entry, false};
+    for (pl_match_op *weight; (weight = next_clue(&at));) {
+        if (!is_new_constant(weight))
+            continue;
+        size_t rewrite = rewrite_of(f, entry);
+        join(f, rewrite, folded, SEED);
+        join(f, rewrite, weight, SEED);
+        const pl_op *replaced = at.operand <= old->input_count ? pl_tensor_producer(old->inputs[at.operand - 1]) : NULL;
+        if (replaced && replaced->constant)
+            join(f, rewrite, pl_match_beside(entry->twin, replaced), SEED);
+    }
 }
 
 static void place_added_ops(finder *f)
@@ -416,12 +442,18 @@ void pl_match_find_rewrites(pl_match *match)
         follow_lineage(&f);
     if (pl_match_outlines(match))
         link_calls_to_subgraphs(&f);
-    place_added_ops(&f);
+    for (size_t i = 0; match->mode == PL_MATCH_STRUCTURE && i < f.order[PL_AFTER].count; i++)
+ gather_folded_weights(&f, f.order[PL_AFTER].at[i]);
+ place_added_ops(&f);
     for (claim how = TAKEN_UPWARD; how <= TAKEN_DOWNWARD; how++)
         for (size_t i = 0; i < match->rewrites.count; i++)
             grow(&f, i, PL_BEFORE, how);
-    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++)
+    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
+        for (size_t i = 0; i < match->part_count[side]; i++)
+            pl_match_place_syncs(match, &match->parts[side][i]);
         place_left_over(&f, side);
+    }
+    pl_match_find_hosts(match);
  sort_rewrites(&f);
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
         sort_members(&f, side);

@@ -46,4 +46,12 @@ void pl_match_compare_twins(pl_match *match);
 /* Fills `rewrites`. */
 void pl_match_find_rewrites(pl_match *match);
 
+/* These are parts of that step. The first gives an index into the rewrites. */
+size_t pl_match_start_rewrite(pl_match *match, const char *rule);
+void pl_match_join(pl_match *match, size_t rewrite, pl_match_op *entry);
+/* Makes a rewrite of each flag or barrier that came or went. */
+void pl_match_place_syncs(pl_match *match, const pl_match_part *part);
+/* Gives each rewrite that only adds ops the ones that they serve. */
+void pl_match_find_hosts(pl_match *match);
+
 #endif

@@ -16,9 +16,11 @@ typedef enum key_kind {
     KEY_DOWN,  /* the op and all that depends on it */
     KEY_LABEL,
     /* These outlast a pass that edits every op. A role is an opcode, a shape and an offset. */
-    KEY_ROLE_UP,
-    KEY_ROLE_DOWN,
-    KEY_ROLE,
+    KEY_DEED_UP, /* a deed is a role and its attributes */
+ KEY_DEED_DOWN,
+ KEY_ROLE_UP,
+ KEY_ROLE_DOWN,
+ KEY_ROLE,
     KEY_OPCODE,
     KEY_SHAPE,
     KEY_COUNT
@@ -45,10 +47,11 @@ static const stage exact_stages[] = {
 };
 
 static const stage loose_stages[] = {
-    {KEY_UP, NEARBY},   {KEY_DOWN, NEARBY},           {KEY_LABEL, ORIGIN},  {KEY_ROLE_UP},
+    {KEY_UP, NEARBY},   {KEY_DOWN, NEARBY},           {KEY_LABEL, ORIGIN}, {KEY_DEED_UP}, {KEY_DEED_DOWN}, {KEY_ROLE_UP},
     {KEY_ROLE_DOWN},    {KEY_LABEL, NEARBY},          {KEY_ROLE, ORIGIN},   {KEY_OPCODE, ORIGIN},
-    {KEY_ROLE, NEARBY}, {KEY_SHAPE, ORIGIN | NEARBY}, {KEY_OPCODE, NEARBY},
-};
+    {KEY_ROLE, NEARBY}, };
+
+static const stage last_stages[] = {{KEY_OPCODE, NEARBY}, {KEY_SHAPE, ORIGIN | NEARBY}};
 
 static const stage tie_stages[] = {
     {KEY_WHOLE, CONTEXT | TIES},
@@ -56,7 +59,8 @@ static const stage tie_stages[] = {
     {KEY_UP, CONTEXT | TIES},
     {KEY_DOWN, CONTEXT | TIES},
     {KEY_LABEL, CONTEXT | TIES},
-    {KEY_ROLE_UP, CONTEXT | TIES},
+    {KEY_DEED_UP, CONTEXT | TIES},
+{KEY_ROLE_UP, CONTEXT | TIES},
     {KEY_ROLE_DOWN, CONTEXT | TIES},
     {KEY_ROLE, ORIGIN | CONTEXT | TIES},
     {KEY_UP, TIES},
@@ -92,6 +96,7 @@ typedef struct part_facts {
     pl_match_ops order;
     bool acyclic, has_exact_keys, has_loose_keys;
     uint64_t content; /* the sum of its labels */
+ uint64_t work; /* the same of only the opcodes and origins, markers apart */
 } part_facts;
 
 typedef struct candidate {
@@ -110,8 +115,10 @@ typedef struct matcher {
     /* The two functions being paired. */
     const pl_match_part *part[2];
     int subgraph; /* if not negative, the only one of the Before side that takes part */
-    bool loose;
-    pl_port_pairs waiting;
+    const stage *stages; /* of the round under way */
+ size_t stage_count;
+    const pl_call *call; /* the one that runs that subgraph */
+ pl_port_pairs waiting;
     candidates nearby;
 } matcher;
 
@@ -171,7 +178,9 @@ static void find_labels(matcher *m, const pl_match_part *part)
         op_facts *facts = facts_of(m, entry);
         facts->keys[KEY_LABEL] = pl_op_label(entry->op, &m->label_cache);
         part_facts_of(m, part)->content += facts->keys[KEY_LABEL];
-        facts->previous = previous;
+        if (!pl_op_in_family(entry->op, PL_FAMILY_MARKER))
+ part_facts_of(m, part)->work += pl_hash_mix(pl_interned_hash(entry->op->name), origin_hash(entry->op));
+ facts->previous = previous;
         facts_of(m, mirror)->next = next;
         previous = is_bare(entry->op) ? previous : entry;
         next = is_bare(mirror->op) ? next : mirror;
@@ -204,17 +213,55 @@ static void find_exact_keys(const matcher *m, const pl_match_part *part)
     free(seeds);
 }
 
-/* A view and the copy that it becomes play the same role. */
-static uint64_t role_hash(const pl_op *op, uint64_t shape)
+static const pl_sym *read_argument(void *context, const pl_sym *node)
 {
+    const pl_syms *words = context;
+    int64_t base, axis;
+    if (node->kind != PL_SYM_CALL || strcmp(node->name, "RUNTIME_COA_GET_PARAM_OFFSET") != 0 || node->count != 3 ||
+        !pl_sym_is_int(node->args[1], &base) || !pl_sym_is_int(node->args[2], &axis) || base < 0 || axis < 0 || base >= words->count - axis)
+        return NULL;
+    return words->at[base + axis];
+}
+
+/* A leaf's offset as it was in the subgraph that this CALL stands for. */
+static const pl_syms *offset_under_call(const pl_syms *offset, const pl_call *call)
+{
+    for (int i = 0; call->words && i < offset->count; i++)
+        offset = pl_syms_with(offset, i, pl_sym_replace(offset->at[i], read_argument, (void *)call->words));
+    return offset;
+}
+
+/* What stays of a CALL while its leaf is scheduled and its tensors are placed. */
+static uint64_t call_role(const matcher *m, const pl_match_op *call)
+{
+    const pl_match_part *callee = pl_match_callee(m->match, call);
+    const pl_syms *words = call->op->call.words;
+    uint64_t hash = callee ? part_facts_of(m, callee)->work : 0;
+    for (int i = 0; words && i < words->count; i++)
+        if (words->at[i]->kind == PL_SYM_INT && words->at[i]->value <= INT32_MAX)
+            hash = pl_hash_mix(hash, (uint64_t)words->at[i]->value);
+    return hash;
+}
+
+/* A view and the copy that it becomes play the same role. */
+static uint64_t role_hash(const matcher *m, const pl_match_op *entry, uint64_t shape)
+{
+    const pl_op *op = entry->op;
     bool moves = pl_op_in_family(op, PL_FAMILY_READ) || pl_op_in_family(op, PL_FAMILY_WRITE);
     uint64_t hash = moves ? pl_op_info_of(op)->family : pl_interned_hash(op->name);
     if (pl_op_has_trait(op, PL_SYNCS))
         hash = pl_hash_mix(pl_hash_mix(hash, op->sync.setter), op->sync.waiter);
-    return pl_hash_mix(pl_hash_mix(hash, shape), pl_interned_hash(pl_move_offset(&op->move)));
+    if (op->opcode == PL_OP_CALL)
+        hash = call_role(m, entry);
+    if (op->constant)
+        hash = op->constant->hash;
+    const pl_syms *offset = pl_move_offset(&op->move);
+    if (offset && m->call && entry->part->side == PL_AFTER)
+        offset = offset_under_call(offset, m->call);
+    return pl_hash_mix(pl_hash_mix(hash, shape), pl_interned_hash(offset));
 }
 
-static void find_loose_keys(const matcher *m, const pl_match_part *part)
+static void find_loose_keys(matcher *m, const pl_match_part *part)
 {
     if (part_facts_of(m, part)->has_loose_keys)
         return;
@@ -224,12 +271,16 @@ static void find_loose_keys(const matcher *m, const pl_match_part *part)
         const pl_op *op = part->ops[i].op;
         uint64_t *keys = facts_of(m, &part->ops[i])->keys;
         keys[KEY_OPCODE] = pl_interned_hash(op->name);
-        keys[KEY_SHAPE] = op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0;
-        keys[KEY_ROLE] = role_hash(op, keys[KEY_SHAPE]);
+        keys[KEY_SHAPE] = pl_hash_mix(op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0, op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
+        keys[KEY_ROLE] = role_hash(m, &part->ops[i], keys[KEY_SHAPE]);
         seeds[i] = pl_hash_mix(keys[KEY_ROLE], origin_hash(op));
     }
     sweep(m, part, false, seeds, KEY_ROLE_UP);
     sweep(m, part, true, seeds, KEY_ROLE_DOWN);
+    for (size_t i = 0; i < part->count; i++)
+        seeds[i] = pl_hash_mix(seeds[i], pl_attrs_label(part->ops[i].op->attrs, &m->label_cache));
+    sweep(m, part, false, seeds, KEY_DEED_UP);
+    sweep(m, part, true, seeds, KEY_DEED_DOWN);
     free(seeds);
 }
 
@@ -362,12 +413,10 @@ static void pair_users(matcher *m, pl_port_pair tensors, bool consumers)
                 PL_PUSH(&m->nearby, (candidate){.entry = entry, .operand = use->index});
         }
     }
-    const stage *stages = m->loose ? loose_stages : exact_stages;
-    size_t count = m->loose ? PL_COUNT_OF(loose_stages) : PL_COUNT_OF(exact_stages);
-    if (m->loose && prune(&m->nearby))
+    if (m->stages == loose_stages && prune(&m->nearby))
         pair_loners(m, &m->nearby, exact_stages[0]);
-    for (size_t i = 0; i < count && prune(&m->nearby); i++)
-        pair_loners(m, &m->nearby, stages[i]);
+    for (size_t i = 0; i < m->stage_count && prune(&m->nearby); i++)
+        pair_loners(m, &m->nearby, m->stages[i]);
 }
 
 static void spread(matcher *m)
@@ -402,16 +451,6 @@ static void pair_ties(matcher *m, candidates *list, stage how)
     }
 }
 
-static void run_stages(matcher *m, candidates *wired, const stage *stages, size_t count)
-{
-    for (size_t i = 0; i < count && prune(wired); i++)
-        if (!(stages[i].flags & NEARBY))
-            pair_loners(m, wired, stages[i]);
-    if (prune(wired))
-        spread(m);
-    m->waiting.count = 0;
-}
-
 /* Queues the tensors of every pair so far, and the ports. */
 static void revisit(matcher *m)
 {
@@ -433,6 +472,26 @@ static void revisit(matcher *m)
             link_operands(m, entry->twin->op, entry->op);
 }
 
+static void run_stages(matcher *m, candidates *wired, const stage *stages, size_t count)
+{
+    m->stages = stages;
+    m->stage_count = count;
+    revisit(m);
+    for (size_t i = 0; i < count && prune(wired); i++)
+        if (!(stages[i].flags & NEARBY))
+            pair_loners(m, wired, stages[i]);
+    if (prune(wired))
+        spread(m);
+    m->waiting.count = 0;
+}
+
+static void break_ties(matcher *m, candidates *list, bool bare)
+{
+    for (size_t i = 0; i < PL_COUNT_OF(tie_stages); i++)
+        if (((tie_stages[i].flags & (PREVIOUS | NEXT | BARE)) != 0) == bare && prune(list))
+            pair_ties(m, list, tie_stages[i]);
+}
+
 /* `scope` holds the ops of `before` that may be paired. */
 static void pair_functions(matcher *m, const pl_match_part *before, const pl_match_ops *scope,
                            const pl_match_part *after)
@@ -451,22 +510,16 @@ static void pair_functions(matcher *m, const pl_match_part *before, const pl_mat
     }
     find_exact_keys(m, before);
     find_exact_keys(m, after);
-    m->loose = false;
-    revisit(m);
     run_stages(m, &wired, exact_stages, PL_COUNT_OF(exact_stages));
-
-    m->loose = true;
     if (prune(&wired) || prune(&bare)) {
         find_loose_keys(m, before);
         find_loose_keys(m, after);
-        revisit(m);
         run_stages(m, &wired, loose_stages, PL_COUNT_OF(loose_stages));
+        break_ties(m, &wired, false);
     }
-    for (size_t i = 0; i < PL_COUNT_OF(tie_stages); i++) {
-        candidates *list = tie_stages[i].flags & (PREVIOUS | NEXT | BARE) ? &bare : &wired;
-        if (prune(list))
-            pair_ties(m, list, tie_stages[i]);
-    }
+    if (prune(&wired))
+        run_stages(m, &wired, last_stages, PL_COUNT_OF(last_stages));
+    break_ties(m, &bare, true);
     PL_VEC_FREE(&wired);
     PL_VEC_FREE(&bare);
 }
@@ -477,28 +530,30 @@ static void pair_leaves_with_subgraphs(matcher *m)
     const pl_match_part *whole = m->match->parts[PL_BEFORE], *root = m->match->parts[PL_AFTER];
     pl_map scope_by_subgraph = {0};
     pl_match_ops *scopes = PL_NEW(pl_match_ops, m->match->part_count[PL_AFTER]);
-    int *subgraphs = PL_NEW(int, m->match->part_count[PL_AFTER]);
-    for (size_t i = 0; i < m->match->part_count[PL_AFTER]; i++)
-        subgraphs[i] = INT32_MAX;
+    const pl_op **first_calls = PL_NEW(const pl_op *, m->match->part_count[PL_AFTER]);
     for (const pl_match_op *call = root->ops; call < root->ops + root->count; call++) {
         const pl_match_part *leaf = pl_match_callee(m->match, call);
-        if (leaf && call->op->subgraph >= 0)
-            subgraphs[leaf - root] = PL_MIN(subgraphs[leaf - root], call->op->subgraph);
+        const pl_op *first = leaf ? first_calls[leaf - root] : NULL;
+        if (leaf && call->op->subgraph >= 0 && (!first || call->op->subgraph < first->subgraph))
+            first_calls[leaf - root] = call->op;
     }
     for (size_t i = 1; i < m->match->part_count[PL_AFTER]; i++)
-        pl_map_put(&scope_by_subgraph, (uint64_t)subgraphs[i], &scopes[i]);
+        if (first_calls[i])
+            pl_map_put(&scope_by_subgraph, (uint64_t)first_calls[i]->subgraph, &scopes[i]);
     for (pl_match_op *entry = whole->ops; entry < whole->ops + whole->count; entry++) {
         pl_match_ops *scope = pl_map_get(&scope_by_subgraph, (uint64_t)entry->op->subgraph);
         if (scope)
             PL_PUSH(scope, entry);
     }
     for (size_t i = 1; i < m->match->part_count[PL_AFTER]; i++) {
-        m->subgraph = subgraphs[i];
+        if (!first_calls[i]) continue;
+ m->subgraph = first_calls[i]->subgraph;
+ m->call = &first_calls[i]->call;
         pair_functions(m, whole, &scopes[i], &root[i]);
         PL_VEC_FREE(&scopes[i]);
     }
     free(scopes);
-    free(subgraphs);
+    free(first_calls);
     pl_map_release(&scope_by_subgraph);
 }
 

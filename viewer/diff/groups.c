@@ -102,8 +102,8 @@ static void add_pair(grouper *g, const pl_match_op *entry)
     pl_match_changes(g->match, entry, &g->changes);
     for (size_t i = 0; i < g->changes.count; i++) {
         const pl_change *change = &g->changes.at[i];
-        if (!(change->kind & wanted) || lists(&g->topics, change->topic) ||
-            !strcmp(change->topic, "opcode"))
+        bool handed_on = !strcmp(change->topic, "argument") && borders_on_rewrite(entry);
+        if (!(change->kind & wanted) || lists(&g->topics, change->topic) || !strcmp(change->topic, "opcode") || (handed_on && g->topics.count))
             continue;
         PL_PUSH(&g->topics, change->topic);
         key += pl_interned_hash(change->topic);

@@ -3,9 +3,9 @@
  * and sizes differ from tile to tile anyway, and are left out of the form. */
 #include "diff/groups.h"
 
-#include <ctype.h>
+#include "ops/ops.h"
 
-enum { FEWEST_PEERS = 3, RARE_ONE_IN = 50 };
+enum { FEWEST_PEERS = 3, RARE_ONE_IN = 50, FEWEST_FOR_SIZES = 12 };
 
 bool pl_is_rare(size_t few, size_t many)
 {
@@ -51,7 +51,7 @@ static uint64_t without_digits(const char *text)
 {
     uint64_t hash = 0;
     for (; text && *text; text++)
-        if (!isdigit((unsigned char)*text))
+        if (!strchr("0123456789[], ", *text))
             hash = pl_hash_mix(hash, (unsigned char)*text);
     return hash;
 }
@@ -62,8 +62,8 @@ static uint64_t change_form(const pl_change *change)
         return 0;
     bool geometry = strstr(change->topic, "offset") || strstr(change->topic, "shape") ||
                     strstr(change->topic, "window") || strstr(change->topic, "put");
-    return pl_hash_mix(pl_interned_hash(change->topic),
-                       geometry ? without_digits(change->after) : pl_interned_hash(change->after));
+    uint64_t form = geometry ? without_digits(change->after) : pl_interned_hash(change->after);
+    return form || !geometry ? pl_hash_mix(pl_interned_hash(change->topic), form) : 0;
 }
 
 static const char *first_unusual_change(const pl_match *match, const pl_match_op *odd,
@@ -125,6 +125,28 @@ static uint64_t sources_form(const pl_op *op)
     return form;
 }
 
+static bool reads_piece_of(const pl_op *tile, int input, const pl_tensor *whole)
+{
+    return pl_tensor_producer(tile->inputs[input])->inputs[0]->magic == whole->magic;
+}
+
+/* Needs no majority, since the op that was tiled shows the right order. */
+static void mark_swapped_tile(pl_diff_item *item)
+{
+    const pl_match_ops *ops = item->rewrite->ops;
+    const pl_op *whole = ops[PL_BEFORE].count == 1 ? ops[PL_BEFORE].at[0]->op : NULL;
+    if (!whole || whole->input_count != 2 || whole->inputs[0] == whole->inputs[1] || pl_op_has_trait(whole, PL_COMMUTES))
+        return;
+    for (size_t i = 0; i < ops[PL_AFTER].count && !item->op; i++) {
+        const pl_op *tile = ops[PL_AFTER].at[i]->op;
+        if (tile->name == whole->name && tile->input_count == 2 && sources_form(tile) &&
+            reads_piece_of(tile, 0, whole->inputs[1]) && reads_piece_of(tile, 1, whole->inputs[0])) {
+            item->op = ops[PL_AFTER].at[i];
+            item->oddity = pl_intern_format("!%lld %s has its operands the other way round", (long long)tile->magic, tile->name);
+        }
+    }
+}
+
 /* The tiles of one op all read pieces of the same tensors, with the same attributes. */
 static void mark_odd_tile(pl_diff_item *item)
 {
@@ -151,13 +173,33 @@ static void mark_odd_tile(pl_diff_item *item)
     PL_VEC_FREE(&list);
 }
 
-static void mark_odd_rewrites(pl_diff_group *group)
+static size_t count_unpaired(const pl_match_ops *ops)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < ops->count; i++)
+        count += !ops->at[i]->twin;
+    return count;
+}
+
+/* Larger tensors make more tiles, which is not odd. */
+static uint64_t operand_shapes(const pl_match_ops *ops)
+{
+    const pl_op *op = ops->count ? ops->at[ops->count - 1]->op : NULL;
+    uint64_t hash = 0;
+    for (int i = 0; op && i < op->input_count; i++)
+        hash = pl_hash_mix(hash, pl_interned_hash(op->inputs[i]->shape));
+    return hash;
+}
+
+static void mark_odd_rewrites(pl_diff_group *group, bool outlines)
 {
     specimens list = {0};
     for (size_t i = 0; i < group->items.count; i++) {
         const pl_match_ops *ops = group->items.at[i].rewrite->ops;
-        specimen item = {0, pl_hash_mix(ops[PL_BEFORE].count, ops[PL_AFTER].count), i};
-        PL_PUSH(&list, item);
+        specimen item = {operand_shapes(&ops[PL_BEFORE]), pl_hash_mix(count_unpaired(&ops[PL_BEFORE]), count_unpaired(&ops[PL_AFTER])), i};
+        if (group->items.count >= FEWEST_FOR_SIZES && !outlines)
+            PL_PUSH(&list, item);
+        mark_swapped_tile(&group->items.at[i]);
         mark_odd_tile(&group->items.at[i]);
     }
     find_exceptions(&list);
@@ -167,8 +209,7 @@ static void mark_odd_rewrites(pl_diff_group *group)
         if (list.at[i].usual != list.at[i].index && !item->oddity)
             item->oddity = pl_intern_format(
                 "it turns %zu into %zu ops, where the others turn %zu into %zu",
-                item->rewrite->ops[PL_BEFORE].count, item->rewrite->ops[PL_AFTER].count,
-                usual[PL_BEFORE].count, usual[PL_AFTER].count);
+                count_unpaired(&item->rewrite->ops[PL_BEFORE]), count_unpaired(&item->rewrite->ops[PL_AFTER]), count_unpaired(&usual[PL_BEFORE]), count_unpaired(&usual[PL_AFTER]));
     }
     PL_VEC_FREE(&list);
 }
@@ -176,7 +217,7 @@ static void mark_odd_rewrites(pl_diff_group *group)
 void pl_group_mark_odd(const pl_match *match, pl_diff_group *group)
 {
     if (group->kind == PL_GROUP_REWRITE)
-        mark_odd_rewrites(group);
+        mark_odd_rewrites(group, match->graph[PL_AFTER]->root && !match->graph[PL_BEFORE]->root);
     else if (group->kind == PL_GROUP_CHANGE && group->items.count > FEWEST_PEERS)
         mark_odd_pairs(match, group);
 }

@@ -1,5 +1,6 @@
 #include "diff/pattern.h"
 
+#include "ops/ops.h"
 #include "text/lines.h"
 
 /* Up to this many ops are written as nested calls. */
@@ -130,11 +131,9 @@ const char *pl_rewrite_pattern(const pl_match *match, const pl_match_rewrite *re
     if (before && after)
         return pl_intern_format("%s -> %s", before, after);
     const char *kept = side_text(match, rewrite, before ? PL_AFTER : PL_BEFORE, false);
-    if (before)
-        return kept ? pl_intern_format("%s merged into another %s", before, kept)
+    if (before) return kept && !pl_op_has_trait(rewrite->ops[PL_BEFORE].at[0]->op, PL_SYNCS) ? pl_intern_format("%s merged into another %s", before, kept)
                     : pl_intern_format("%s removed", before);
     if (kept && kept == after)
         return pl_intern_format("%s duplicated", after);
-    return kept ? pl_intern_format("%s added for %s", after, kept)
-                : pl_intern_format("%s added", after);
+    return pl_intern_format("%s added", after);
 }

@@ -99,8 +99,7 @@ static void print_op(const printer *p, const pl_match_op *entry)
                  pl_shortened(pl_op_line(entry->op), p->detail.width), origin ? "  // " : "",
                  origin ? origin : "")
         ->op = entry;
-    if (!before || p->diff->focus == entry)
-        print_changes(p, entry);
+    if (!before || p->diff->focus == entry) print_changes(p, entry);
 }
 
 static void print_side(const printer *p, const pl_diff_item *item, pl_side side)
@@ -123,8 +122,9 @@ static void print_side(const printer *p, const pl_diff_item *item, pl_side side)
     /* Of many ops, one of each opcode says the most. */
     pl_map shown = {0};
     for (size_t i = 0; i < ops->count && (!cut || shown.count + 1 < p->detail.ops); i++) {
-        if (cut && pl_map_get(&shown, PL_KEY(ops->at[i]->op->name)))
-            continue;
+        const pl_match_op *twin = side == PL_BEFORE ? ops->at[i]->twin : NULL;
+        bool listed_after = twin && twin->part == ops->at[i]->part->twin && pl_rewrite_edits(p->diff->match, item->rewrite, ops->at[i]);
+        if (listed_after || (cut && pl_map_get(&shown, PL_KEY(ops->at[i]->op->name)))) continue;
         pl_map_put(&shown, PL_KEY(ops->at[i]->op->name), ops);
         print_op(p, ops->at[i]);
     }
@@ -139,7 +139,12 @@ static void print_item(const printer *p, const pl_diff_item *item)
         print_op(p, item->op);
         return;
     }
-    print_side(p, item, PL_BEFORE);
+    /* The ops that went into a leaf are listed as changes, so here they are only counted. */
+    const pl_match_ops *made = &item->rewrite->ops[PL_AFTER];
+    printer brief = *p;
+    if (p->detail.ops != SIZE_MAX && made->count && made->at[0]->op->opcode == PL_OP_CALL)
+        brief.detail.ops = 1;
+    print_side(&brief, item, PL_BEFORE);
     print_side(p, item, PL_AFTER);
 }
 

@@ -141,9 +141,26 @@ static void set_default(Agraph_t *graph, int kind, const char *key, const char *
     agattr(graph, kind, (char *)key, (char *)value);
 }
 
+/* Graphviz orders clusters by the address of their names. Refusing names makes it count instead. */
+static long map_to_id(void *state, int kind, char *name, IDTYPE *id, int create)
+{
+    return kind == AGRAPH && name ? 0 : AgIdDisc.map(state, kind, name, id, create);
+}
+
+static Agraph_t *open_graph(void)
+{
+    static Agiddisc_t ids;
+    static Agdisc_t discipline;
+    ids = AgIdDisc;
+    ids.map = map_to_id;
+    discipline = AgDefaultDisc;
+    discipline.id = &ids;
+    return agopen((char *)"passloupe", Agdirected, &discipline);
+}
+
 pl_canvas pl_canvas_open(bool pinned)
 {
-    Agraph_t *graph = agopen((char *)"passloupe", Agdirected, NULL);
+    Agraph_t *graph = open_graph();
     static const int kinds[] = {AGRAPH, AGNODE, AGEDGE};
     for (size_t i = 0; i < PL_COUNT_OF(kinds); i++) {
         set_default(graph, kinds[i], "fontname", "Helvetica");

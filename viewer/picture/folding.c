@@ -22,6 +22,8 @@ uint64_t pl_tile_key(const pl_match_op *entry)
     uint64_t key = pl_hash_mix(own_key(op), pl_look_of(entry));
     if (op->opcode == PL_OP_CONSTANT)
         return pl_hash_mix(key, op->constant ? op->constant->hash : 0);
+    if (!op->source.node && !op->source.file && op->opcode != PL_OP_CALL && op->output_count && op->outputs[0]->consumers.first)
+        key = pl_hash_mix(key, own_key(op->outputs[0]->consumers.first->op));
     if (op->move.kind == PL_MOVE_NONE || !op->input_count || !op->output_count)
         return key;
     const pl_tensor *from = op->inputs[0];
@@ -70,7 +72,7 @@ void pl_regions_find(pl_regions *regions, const pl_match *match, const pl_match_
         if (key && !region) {
             region = PL_ARENA_NEW(&regions->arena, pl_region, 1);
             region->first_op = ops->at[i];
-            region->likeness = match->graph[ops->at[i]->part->side]->root ? key : 0;
+            
             pl_map_put(&regions->by_key, key, region);
             PL_PUSH(&found, region);
         }
@@ -92,13 +94,11 @@ const char *pl_region_heading(const pl_region *region, const pl_match *match)
 {
     const pl_match_part *part = region->first_op->part;
     const pl_function *root = match->graph[part->side]->root;
-    if (root)
-        return part->function == root ? pl_intern("ROOT")
-                                      : pl_intern_format("leaf %d", part->function->program_id);
-    int subgraph = region->first_op->op->subgraph;
-    return region->alike == 1 ? pl_intern_format("subgraph %d", subgraph)
-                              : pl_intern_format("subgraph %d and %s like it", subgraph,
-                                                 pl_count_text(region->alike - 1));
+    if (root && part->function == root)
+        return pl_intern("ROOT");
+    const char *name = root ? pl_intern_format("leaf %d", part->function->program_id)
+                            : pl_intern_format("subgraph %d", region->first_op->op->subgraph);
+    return region->alike == 1 ? name : pl_intern_format("%s and %s like it", name, pl_count_text(region->alike - 1));
 }
 
 const char *pl_region_detail(const pl_region *region, const pl_match *match)

@@ -7,12 +7,12 @@
 enum {
     WHOLE_GRAPH_NODES = PL_PICTURE_MAX_NODES,
     WHOLE_GRAPH_UNFOLDED = 24,
-    CHANGED_GRAPH_NODES = 110,
+    CHANGED_GRAPH_NODES = 75,
     FEW_CHANGES = 14, /* these are drawn together, where they are */
     PANEL_NODES = 36,
     PANEL_UNFOLDED = 6,
     ALL_PANELS_NODES = 130,
-    MOST_PANELS = 12,
+    MOST_PANELS = 9,
     MOST_ODD_PANELS = 2, /* for each group */
     HEADING_WIDTH = 60,
 };
@@ -20,7 +20,7 @@ enum {
 /* Parts that no edge joins are set out in rows. */
 static void arrange_in_rows(const pl_canvas *canvas, int columns)
 {
-    pl_canvas_set(canvas->graph, "packmode", pl_intern_format("array_ut%d", columns));
+    pl_canvas_set(canvas->graph, "packmode", pl_intern_format("array_it%d", columns));
     pl_canvas_set(canvas->graph, "pack", "14");
     /* When it packs, dot does not add the ranks that edge labels need. */
     pl_canvas_set(canvas->graph, "ranksep", "0.12");
@@ -55,7 +55,7 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     for (pl_match_op *entry = first; entry < end; entry++) {
         int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
         if (index >= 0 && index < (int64_t)places.count &&
-            entry->op->input_count + entry->op->output_count > 0)
+            entry->op->input_count + entry->op->output_count > 0 && !(entry->op->constant && (changed_only || match->graph[PL_AFTER]->root)))
             PL_PUSH(&places.at[index], entry);
     }
     for (size_t i = 0; i < places.count; i++) {
@@ -65,6 +65,25 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     }
     PL_VEC_FREE(&places);
     pl_map_release(&index_by_key);
+}
+
+/* The ROOT comes first in the list, and gets only its share of the room. */
+static size_t draw_root_and_leaves(pl_canvas *canvas, pl_scene scene)
+{
+    pl_scene leaves = scene;
+    size_t count = 0;
+    while (count < scene.ops.count && scene.ops.at[count]->part == scene.match->parts[PL_AFTER])
+        count++;
+    scene.ops.count = count;
+    scene.most_nodes = scene.most_nodes * 2 / 5;
+    size_t left_out = pl_scene_draw(&scene, canvas, canvas->graph);
+    leaves.ops.at += count;
+    leaves.ops.count -= count;
+    leaves.most_nodes -= canvas->node_count;
+    left_out += pl_scene_draw(&leaves, canvas, canvas->graph);
+    if (count && leaves.ops.count)
+        arrange_in_rows(canvas, 4);
+    return left_out;
 }
 
 void pl_draw_overview(pl_canvas *canvas, const pl_match *match)
@@ -80,10 +99,10 @@ void pl_draw_overview(pl_canvas *canvas, const pl_match *match)
         .brief = differs,
     };
     list_by_place(match, differs, &scene.ops);
-    size_t left_out = pl_scene_draw(&scene, canvas, canvas->graph);
-    note_left_out(canvas, left_out + match->op_count[PL_AFTER] - scene.ops.count);
-    if (graph->root)
-        arrange_in_rows(canvas, 4);
+    size_t left_out = match->op_count[PL_AFTER] - scene.ops.count;
+    if (scene.ops.count)
+        left_out += graph->root ? draw_root_and_leaves(canvas, scene) : pl_scene_draw(&scene, canvas, canvas->graph);
+    note_left_out(canvas, left_out);
     PL_VEC_FREE(&scene.ops);
 }
 

@@ -7,11 +7,10 @@
 
 enum {
     ROW = 24,
-    BOX_HEIGHT = 17,
+    BOX_HEIGHT = 19,
     COLUMN = 230,
-    BOX_WIDTH = 170,
-    FLAG_WIDTH = 130,
-    PIPES = PL_PIPE_UNKNOWN + 1
+    BOX_WIDTH = 150,
+    FLAG_HEIGHT = 14
 };
 
 /* In the order in which data flows through them. */
@@ -52,12 +51,6 @@ static size_t lane_of(const pl_op *op)
     return lane;
 }
 
-static uint64_t flag_key(const pl_op *op)
-{
-    return pl_hash_mix((uint64_t)op->sync.setter * PIPES + op->sync.waiter,
-                       (uint64_t)op->sync.event);
-}
-
 static int row_after_producers(const chart *c, const pl_op *op)
 {
     int row = 0;
@@ -77,10 +70,10 @@ static void place_step(chart *c, size_t step)
     self->lane = lane_of(op);
     self->row = c->next_row[self->lane];
     if (op->opcode == PL_OP_SYNC_SRC)
-        pl_map_put(&c->slot_by_flag, flag_key(op), self);
+        pl_map_put(&c->slot_by_flag, pl_sync_key(op->sync), self);
     if (op->opcode == PL_OP_SYNC_DST) {
-        self->set_by = pl_map_get(&c->slot_by_flag, flag_key(op));
-        pl_map_put(&c->slot_by_flag, flag_key(op), NULL);
+        self->set_by = pl_map_get(&c->slot_by_flag, pl_sync_key(op->sync));
+        pl_map_put(&c->slot_by_flag, pl_sync_key(op->sync), NULL);
         self->row = self->set_by ? PL_MAX(self->row, self->set_by->row) : self->row;
     }
     /* Without syncs, the data says what they will have to enforce. */
@@ -116,9 +109,9 @@ static void draw_step(const chart *c, pl_canvas *canvas, size_t step, double cen
     slot *self = &c->slots[step];
     bool syncs = pl_op_has_trait(entry->op, PL_SYNCS);
     pl_look look = pl_timeline_blames(timeline, entry) ? PL_LOOK_FAULT : pl_look_of(entry);
-    double width = syncs ? FLAG_WIDTH : BOX_WIDTH;
+    
     self->node = pl_canvas_box(
-        canvas, look, (pl_place){centre - width / 2, self->row * ROW, width, BOX_HEIGHT},
+        canvas, look, (pl_place){centre - BOX_WIDTH / 2.0, self->row * ROW, BOX_WIDTH, syncs ? FLAG_HEIGHT : BOX_HEIGHT},
         pl_intern_format("%s%s", pl_look_mark(look), step_words(timeline->match, entry)));
     pl_op_tooltip(self->node, timeline->match, entry);
     if (look == PL_LOOK_PLAIN && entry->op->output_count)

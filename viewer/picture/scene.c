@@ -1,7 +1,7 @@
 #include "picture/scene.h"
 
 #include "diff/diff.h"
-#include "ir/query.h"
+
 #include "picture/folding.h"
 #include "picture/words.h"
 #include "text/lines.h"
@@ -249,8 +249,9 @@ static void draw_tensor(const stage *s, figure *self, Agraph_t *parent)
     const pl_op *writer = tensor->producers.first ? tensor->producers.first->op : NULL;
     const char *name = is_argument(tensor) ? pl_shortened(tensor->raw->symbol, TENSOR_NAME_WIDTH)
                                            : pl_intern_format("%%%lld", (long long)tensor->magic);
-    if (self->count > 1)
-        name = pl_intern_format("%s and %s more", name, pl_count_text(self->count - 1));
+    if (writer && writer->constant)
+ name = "constant";
+ if (self->count > 1) name = pl_intern_format("%s and %s more", name, pl_count_text(self->count - 1));
     self->node = pl_canvas_node(s->canvas, parent, PL_LOOK_TENSOR);
     pl_canvas_text(self->node, "label", &name, 1);
     const char *tooltip =
@@ -270,7 +271,7 @@ static void draw_op(const stage *s, figure *self, Agraph_t *parent)
     pl_op_details(match, entry, &details);
     const pl_op *first = s->scene->ops.at[0]->op;
     /* Tiles repeat the origin of the op that they replace. */
-    if (self->count > 1 && !entry->twin && first != entry->op && pl_op_origin(first) == pl_op_origin(entry->op))
+    if (self->count > 1 && !entry->twin && first != entry->op && pl_same_origin(first, entry->op))
         details.count = 0;
     else if (self->is_neighbour || (s->scene->brief && entry->twin))
         details.count = entry->op->source.node || entry->op->source.file;
