@@ -58,7 +58,8 @@ static const pl_match_op *lasting_namesake(const pl_match_op *entry, const pl_us
     int seen = 0;
     for (const pl_use *use = uses->first; use && seen++ < MOST_USERS; use = use->next) {
         const pl_match_op *user = pl_match_beside(entry, use->op);
-        if (user->twin && pl_same_origin(user->op, entry->op) && (!found || user->twin < found->twin))
+        if (user->twin && pl_same_origin(user->op, entry->op) &&
+            (!found || user->twin < found->twin))
             found = user;
     }
     return found;
@@ -67,7 +68,8 @@ static const pl_match_op *lasting_namesake(const pl_match_op *entry, const pl_us
 static void add_neighbouring_hosts(pl_match *match, size_t rewrite, const pl_match_op *entry)
 {
     const pl_op *op = entry->op;
-    if (entry->twin || !op->input_count || !op->output_count || (!op->source.node && !op->source.file))
+    if (entry->twin || !op->input_count || !op->output_count ||
+        (!op->source.node && !op->source.file))
         return;
     add_host(match, rewrite, lasting_namesake(entry, &op->outputs[0]->consumers));
     add_host(match, rewrite, lasting_namesake(entry, &op->inputs[0]->producers));

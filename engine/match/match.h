@@ -84,7 +84,8 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
 
 static inline bool pl_same_origin(const pl_op *a, const pl_op *b)
 {
-    return a->source.node == b->source.node && a->source.file == b->source.file && a->source.line == b->source.line;
+    return a->source.node == b->source.node && a->source.file == b->source.file &&
+           a->source.line == b->source.line;
 }
 
 /* Equal for the set and the wait of one flag. */

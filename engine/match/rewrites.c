@@ -222,7 +222,8 @@ static pl_match_op *placed_neighbour(const pl_match_op *entry, bool down, bool o
 {
     clues at = {entry, down};
     for (pl_match_op *user; (user = next_clue(&at));)
-        if (!user->twin && user->rewrites && (!of_same_origin || pl_same_origin(user->op, entry->op)))
+        if (!user->twin && user->rewrites &&
+            (!of_same_origin || pl_same_origin(user->op, entry->op)))
             return user;
     return NULL;
 }
@@ -280,7 +281,8 @@ static pl_match_op *find_seed(finder *f, const pl_match_op *entry)
 
 static bool is_new_constant(const pl_match_op *entry)
 {
-    return entry->op->constant && !entry->rewrites && (!entry->twin || entry->changes & PL_CHANGE_OP);
+    return entry->op->constant && !entry->rewrites &&
+           (!entry->twin || entry->changes & PL_CHANGE_OP);
 }
 
 /* Structure takes an op with new weights for the old op. If its only reader went at the same time,
@@ -299,7 +301,8 @@ static void gather_folded_weights(const finder *f, pl_match_op *entry)
         size_t rewrite = rewrite_of(f, entry);
         join(f, rewrite, folded, SEED);
         join(f, rewrite, weight, SEED);
-        const pl_op *replaced = at.operand <= old->input_count ? pl_tensor_producer(old->inputs[at.operand - 1]) : NULL;
+        const pl_op *replaced =
+            at.operand <= old->input_count ? pl_tensor_producer(old->inputs[at.operand - 1]) : NULL;
         if (replaced && replaced->constant)
             join(f, rewrite, pl_match_beside(entry->twin, replaced), SEED);
     }
@@ -443,8 +446,8 @@ void pl_match_find_rewrites(pl_match *match)
     if (pl_match_outlines(match))
         link_calls_to_subgraphs(&f);
     for (size_t i = 0; match->mode == PL_MATCH_STRUCTURE && i < f.order[PL_AFTER].count; i++)
- gather_folded_weights(&f, f.order[PL_AFTER].at[i]);
- place_added_ops(&f);
+        gather_folded_weights(&f, f.order[PL_AFTER].at[i]);
+    place_added_ops(&f);
     for (claim how = TAKEN_UPWARD; how <= TAKEN_DOWNWARD; how++)
         for (size_t i = 0; i < match->rewrites.count; i++)
             grow(&f, i, PL_BEFORE, how);
@@ -454,7 +457,7 @@ void pl_match_find_rewrites(pl_match *match)
         place_left_over(&f, side);
     }
     pl_match_find_hosts(match);
- sort_rewrites(&f);
+    sort_rewrites(&f);
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
         sort_members(&f, side);
         PL_VEC_FREE(&f.order[side]);

@@ -17,10 +17,10 @@ typedef enum key_kind {
     KEY_LABEL,
     /* These outlast a pass that edits every op. A role is an opcode, a shape and an offset. */
     KEY_DEED_UP, /* a deed is a role and its attributes */
- KEY_DEED_DOWN,
- KEY_ROLE_UP,
- KEY_ROLE_DOWN,
- KEY_ROLE,
+    KEY_DEED_DOWN,
+    KEY_ROLE_UP,
+    KEY_ROLE_DOWN,
+    KEY_ROLE,
     KEY_OPCODE,
     KEY_SHAPE,
     KEY_COUNT
@@ -47,9 +47,10 @@ static const stage exact_stages[] = {
 };
 
 static const stage loose_stages[] = {
-    {KEY_UP, NEARBY},   {KEY_DOWN, NEARBY},           {KEY_LABEL, ORIGIN}, {KEY_DEED_UP}, {KEY_DEED_DOWN}, {KEY_ROLE_UP},
-    {KEY_ROLE_DOWN},    {KEY_LABEL, NEARBY},          {KEY_ROLE, ORIGIN},   {KEY_OPCODE, ORIGIN},
-    {KEY_ROLE, NEARBY}, };
+    {KEY_UP, NEARBY},   {KEY_DOWN, NEARBY},   {KEY_LABEL, ORIGIN}, {KEY_DEED_UP},
+    {KEY_DEED_DOWN},    {KEY_ROLE_UP},        {KEY_ROLE_DOWN},     {KEY_LABEL, NEARBY},
+    {KEY_ROLE, ORIGIN}, {KEY_OPCODE, ORIGIN}, {KEY_ROLE, NEARBY},
+};
 
 static const stage last_stages[] = {{KEY_OPCODE, NEARBY}, {KEY_SHAPE, ORIGIN | NEARBY}};
 
@@ -60,7 +61,7 @@ static const stage tie_stages[] = {
     {KEY_DOWN, CONTEXT | TIES},
     {KEY_LABEL, CONTEXT | TIES},
     {KEY_DEED_UP, CONTEXT | TIES},
-{KEY_ROLE_UP, CONTEXT | TIES},
+    {KEY_ROLE_UP, CONTEXT | TIES},
     {KEY_ROLE_DOWN, CONTEXT | TIES},
     {KEY_ROLE, ORIGIN | CONTEXT | TIES},
     {KEY_UP, TIES},
@@ -96,7 +97,7 @@ typedef struct part_facts {
     pl_match_ops order;
     bool acyclic, has_exact_keys, has_loose_keys;
     uint64_t content; /* the sum of its labels */
- uint64_t work; /* the same of only the opcodes and origins, markers apart */
+    uint64_t work;    /* the same of only the opcodes and origins, markers apart */
 } part_facts;
 
 typedef struct candidate {
@@ -114,11 +115,11 @@ typedef struct matcher {
     uint32_t names;
     /* The two functions being paired. */
     const pl_match_part *part[2];
-    int subgraph; /* if not negative, the only one of the Before side that takes part */
+    int subgraph;        /* if not negative, the only one of the Before side that takes part */
     const stage *stages; /* of the round under way */
- size_t stage_count;
+    size_t stage_count;
     const pl_call *call; /* the one that runs that subgraph */
- pl_port_pairs waiting;
+    pl_port_pairs waiting;
     candidates nearby;
 } matcher;
 
@@ -179,8 +180,9 @@ static void find_labels(matcher *m, const pl_match_part *part)
         facts->keys[KEY_LABEL] = pl_op_label(entry->op, &m->label_cache);
         part_facts_of(m, part)->content += facts->keys[KEY_LABEL];
         if (!pl_op_in_family(entry->op, PL_FAMILY_MARKER))
- part_facts_of(m, part)->work += pl_hash_mix(pl_interned_hash(entry->op->name), origin_hash(entry->op));
- facts->previous = previous;
+            part_facts_of(m, part)->work +=
+                pl_hash_mix(pl_interned_hash(entry->op->name), origin_hash(entry->op));
+        facts->previous = previous;
         facts_of(m, mirror)->next = next;
         previous = is_bare(entry->op) ? previous : entry;
         next = is_bare(mirror->op) ? next : mirror;
@@ -217,8 +219,9 @@ static const pl_sym *read_argument(void *context, const pl_sym *node)
 {
     const pl_syms *words = context;
     int64_t base, axis;
-    if (node->kind != PL_SYM_CALL || strcmp(node->name, "RUNTIME_COA_GET_PARAM_OFFSET") != 0 || node->count != 3 ||
-        !pl_sym_is_int(node->args[1], &base) || !pl_sym_is_int(node->args[2], &axis) || base < 0 || axis < 0 || base >= words->count - axis)
+    if (node->kind != PL_SYM_CALL || strcmp(node->name, "RUNTIME_COA_GET_PARAM_OFFSET") != 0 ||
+        node->count != 3 || !pl_sym_is_int(node->args[1], &base) ||
+        !pl_sym_is_int(node->args[2], &axis) || base < 0 || axis < 0 || base >= words->count - axis)
         return NULL;
     return words->at[base + axis];
 }
@@ -227,7 +230,8 @@ static const pl_sym *read_argument(void *context, const pl_sym *node)
 static const pl_syms *offset_under_call(const pl_syms *offset, const pl_call *call)
 {
     for (int i = 0; call->words && i < offset->count; i++)
-        offset = pl_syms_with(offset, i, pl_sym_replace(offset->at[i], read_argument, (void *)call->words));
+        offset = pl_syms_with(offset, i,
+                              pl_sym_replace(offset->at[i], read_argument, (void *)call->words));
     return offset;
 }
 
@@ -271,7 +275,9 @@ static void find_loose_keys(matcher *m, const pl_match_part *part)
         const pl_op *op = part->ops[i].op;
         uint64_t *keys = facts_of(m, &part->ops[i])->keys;
         keys[KEY_OPCODE] = pl_interned_hash(op->name);
-        keys[KEY_SHAPE] = pl_hash_mix(op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0, op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
+        keys[KEY_SHAPE] =
+            pl_hash_mix(op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0,
+                        op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
         keys[KEY_ROLE] = role_hash(m, &part->ops[i], keys[KEY_SHAPE]);
         seeds[i] = pl_hash_mix(keys[KEY_ROLE], origin_hash(op));
     }
@@ -546,9 +552,10 @@ static void pair_leaves_with_subgraphs(matcher *m)
             PL_PUSH(scope, entry);
     }
     for (size_t i = 1; i < m->match->part_count[PL_AFTER]; i++) {
-        if (!first_calls[i]) continue;
- m->subgraph = first_calls[i]->subgraph;
- m->call = &first_calls[i]->call;
+        if (!first_calls[i])
+            continue;
+        m->subgraph = first_calls[i]->subgraph;
+        m->call = &first_calls[i]->call;
         pair_functions(m, whole, &scopes[i], &root[i]);
         PL_VEC_FREE(&scopes[i]);
     }

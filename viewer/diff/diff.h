@@ -23,9 +23,9 @@ typedef struct pl_diff_item {
 /* The strings are interned. */
 typedef struct pl_diff_group {
     pl_group_kind kind;
-    const char *title;          /* "VIEW(VIEW) -> VIEW", "COPY_IN, ADD: address" */
-    const char *gist; /* the title without the opcodes to which a change was made: "address" */
- const char *rule;           /* from lineage, or NULL */
+    const char *title; /* "VIEW(VIEW) -> VIEW", "COPY_IN, ADD: address" */
+    const char *gist;  /* the title without the opcodes to which a change was made: "address" */
+    const char *rule;  /* from lineage, or NULL */
     PL_VEC(pl_diff_item) items; /* the odd ones first */
     size_t odd_count;
 } pl_diff_group;
@@ -50,7 +50,8 @@ void pl_diff_free(pl_diff *diff);
 
 static inline bool pl_diff_establishes(const pl_diff *diff, pl_properties property)
 {
-    return pl_graph_has(diff->graph[PL_AFTER], property) && !pl_graph_has(diff->graph[PL_BEFORE], property);
+    return pl_graph_has(diff->graph[PL_AFTER], property) &&
+           !pl_graph_has(diff->graph[PL_BEFORE], property);
 }
 
 /* Takes N, root:N or leafK:N, and looks after the change first. */

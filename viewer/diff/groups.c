@@ -103,7 +103,8 @@ static void add_pair(grouper *g, const pl_match_op *entry)
     for (size_t i = 0; i < g->changes.count; i++) {
         const pl_change *change = &g->changes.at[i];
         bool handed_on = !strcmp(change->topic, "argument") && borders_on_rewrite(entry);
-        if (!(change->kind & wanted) || lists(&g->topics, change->topic) || !strcmp(change->topic, "opcode") || (handed_on && g->topics.count))
+        if (!(change->kind & wanted) || lists(&g->topics, change->topic) ||
+            !strcmp(change->topic, "opcode") || (handed_on && g->topics.count))
             continue;
         PL_PUSH(&g->topics, change->topic);
         key += pl_interned_hash(change->topic);
@@ -195,8 +196,10 @@ static void give_title(draft *from)
     if (from->group.kind != PL_GROUP_REWRITE)
         from->group.title = pl_intern_format(
             "%s%s%s", from->transition ? from->transition : opcodes, *topics ? ": " : "", topics);
-    from->group.gist = from->group.kind == PL_GROUP_REWRITE ? from->group.title : from->transition ? from->transition : topics;
- PL_VEC_FREE(&from->topics);
+    from->group.gist = from->group.kind == PL_GROUP_REWRITE ? from->group.title
+                       : from->transition                   ? from->transition
+                                                            : topics;
+    PL_VEC_FREE(&from->topics);
 }
 
 /* Items point into the match's arrays, so their addresses are in the order of the graph. */

@@ -135,14 +135,17 @@ static void mark_swapped_tile(pl_diff_item *item)
 {
     const pl_match_ops *ops = item->rewrite->ops;
     const pl_op *whole = ops[PL_BEFORE].count == 1 ? ops[PL_BEFORE].at[0]->op : NULL;
-    if (!whole || whole->input_count != 2 || whole->inputs[0] == whole->inputs[1] || pl_op_has_trait(whole, PL_COMMUTES))
+    if (!whole || whole->input_count != 2 || whole->inputs[0] == whole->inputs[1] ||
+        pl_op_has_trait(whole, PL_COMMUTES))
         return;
     for (size_t i = 0; i < ops[PL_AFTER].count && !item->op; i++) {
         const pl_op *tile = ops[PL_AFTER].at[i]->op;
         if (tile->name == whole->name && tile->input_count == 2 && sources_form(tile) &&
-            reads_piece_of(tile, 0, whole->inputs[1]) && reads_piece_of(tile, 1, whole->inputs[0])) {
+            reads_piece_of(tile, 0, whole->inputs[1]) &&
+            reads_piece_of(tile, 1, whole->inputs[0])) {
             item->op = ops[PL_AFTER].at[i];
-            item->oddity = pl_intern_format("!%lld %s has its operands the other way round", (long long)tile->magic, tile->name);
+            item->oddity = pl_intern_format("!%lld %s has its operands the other way round",
+                                            (long long)tile->magic, tile->name);
         }
     }
 }
@@ -196,7 +199,9 @@ static void mark_odd_rewrites(pl_diff_group *group, bool outlines)
     specimens list = {0};
     for (size_t i = 0; i < group->items.count; i++) {
         const pl_match_ops *ops = group->items.at[i].rewrite->ops;
-        specimen item = {operand_shapes(&ops[PL_BEFORE]), pl_hash_mix(count_unpaired(&ops[PL_BEFORE]), count_unpaired(&ops[PL_AFTER])), i};
+        specimen item = {
+            operand_shapes(&ops[PL_BEFORE]),
+            pl_hash_mix(count_unpaired(&ops[PL_BEFORE]), count_unpaired(&ops[PL_AFTER])), i};
         if (group->items.count >= FEWEST_FOR_SIZES && !outlines)
             PL_PUSH(&list, item);
         mark_swapped_tile(&group->items.at[i]);
@@ -209,7 +214,9 @@ static void mark_odd_rewrites(pl_diff_group *group, bool outlines)
         if (list.at[i].usual != list.at[i].index && !item->oddity)
             item->oddity = pl_intern_format(
                 "it turns %zu into %zu ops, where the others turn %zu into %zu",
-                count_unpaired(&item->rewrite->ops[PL_BEFORE]), count_unpaired(&item->rewrite->ops[PL_AFTER]), count_unpaired(&usual[PL_BEFORE]), count_unpaired(&usual[PL_AFTER]));
+                count_unpaired(&item->rewrite->ops[PL_BEFORE]),
+                count_unpaired(&item->rewrite->ops[PL_AFTER]), count_unpaired(&usual[PL_BEFORE]),
+                count_unpaired(&usual[PL_AFTER]));
     }
     PL_VEC_FREE(&list);
 }

@@ -131,8 +131,10 @@ const char *pl_rewrite_pattern(const pl_match *match, const pl_match_rewrite *re
     if (before && after)
         return pl_intern_format("%s -> %s", before, after);
     const char *kept = side_text(match, rewrite, before ? PL_AFTER : PL_BEFORE, false);
-    if (before) return kept && !pl_op_has_trait(rewrite->ops[PL_BEFORE].at[0]->op, PL_SYNCS) ? pl_intern_format("%s merged into another %s", before, kept)
-                    : pl_intern_format("%s removed", before);
+    if (before)
+        return kept && !pl_op_has_trait(rewrite->ops[PL_BEFORE].at[0]->op, PL_SYNCS)
+                   ? pl_intern_format("%s merged into another %s", before, kept)
+                   : pl_intern_format("%s removed", before);
     if (kept && kept == after)
         return pl_intern_format("%s duplicated", after);
     return pl_intern_format("%s added", after);

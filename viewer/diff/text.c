@@ -46,9 +46,13 @@ const char *pl_op_line(const pl_op *op)
             plain.attrs = pl_attrs_without(plain.attrs, op->attrs->at[i].key);
     pl_text text = {0};
     pl_op_print(&text, &plain);
-    const char *magic = pl_intern_format("%s!%lld ", op->output_count ? " = " : "", (long long)op->magic);
+    const char *magic =
+        pl_intern_format("%s!%lld ", op->output_count ? " = " : "", (long long)op->magic);
     const char *whole = pl_text_string(&text), *split = strstr(whole, magic);
-    const char *line = split ? pl_intern_format("%s%s%.*s", split + strlen(magic), split > whole ? " -> " : "", (int)(split - whole), whole) : pl_intern(whole);
+    const char *line =
+        split ? pl_intern_format("%s%s%.*s", split + strlen(magic), split > whole ? " -> " : "",
+                                 (int)(split - whole), whole)
+              : pl_intern(whole);
     pl_text_release(&text);
     return line;
 }
@@ -59,9 +63,11 @@ static void print_change(const printer *p, const pl_match_op *entry, pl_change c
     size_t width = p->detail.width == SIZE_MAX ? SIZE_MAX : 2 * p->detail.width;
     change.before = change.before ? pl_shortened(change.before, width) : NULL;
     change.after = change.after ? pl_shortened(change.after, width) : NULL;
-    bool stacked = !note && change.before && change.after && strlen(change.before) + strlen(change.after) > LONGEST_INLINE_CHANGE;
+    bool stacked = !note && change.before && change.after &&
+                   strlen(change.before) + strlen(change.after) > LONGEST_INLINE_CHANGE;
     pl_lines_add(p->lines, note ? PL_STYLE_FAINT : PL_STYLE_PLAIN, "        %s%s",
-                 stacked ? change.field : pl_change_text(&change), note ? " (annotation)" : "")->op = entry;
+                 stacked ? change.field : pl_change_text(&change), note ? " (annotation)" : "")
+        ->op = entry;
     if (stacked) {
         pl_lines_add(p->lines, PL_STYLE_REMOVED, "          - %s", change.before)->op = entry;
         pl_lines_add(p->lines, PL_STYLE_ADDED, "          + %s", change.after)->op = entry;
@@ -92,14 +98,14 @@ static void print_op(const printer *p, const pl_match_op *entry)
     pl_style style = entry->twin ? (changed ? PL_STYLE_CHANGED : PL_STYLE_FAINT)
                      : before    ? PL_STYLE_REMOVED
                                  : PL_STYLE_ADDED;
-    
+
     const char *origin = pl_op_origin(entry->op);
-    pl_lines_add(p->lines, style, "  %s !%s %s%s%s", mark,
-                 pl_match_op_label(p->diff->match, entry),
+    pl_lines_add(p->lines, style, "  %s !%s %s%s%s", mark, pl_match_op_label(p->diff->match, entry),
                  pl_shortened(pl_op_line(entry->op), p->detail.width), origin ? "  // " : "",
                  origin ? origin : "")
         ->op = entry;
-    if (!before || p->diff->focus == entry) print_changes(p, entry);
+    if (!before || p->diff->focus == entry)
+        print_changes(p, entry);
 }
 
 static void print_side(const printer *p, const pl_diff_item *item, pl_side side)
@@ -123,8 +129,10 @@ static void print_side(const printer *p, const pl_diff_item *item, pl_side side)
     pl_map shown = {0};
     for (size_t i = 0; i < ops->count && (!cut || shown.count + 1 < p->detail.ops); i++) {
         const pl_match_op *twin = side == PL_BEFORE ? ops->at[i]->twin : NULL;
-        bool listed_after = twin && twin->part == ops->at[i]->part->twin && pl_rewrite_edits(p->diff->match, item->rewrite, ops->at[i]);
-        if (listed_after || (cut && pl_map_get(&shown, PL_KEY(ops->at[i]->op->name)))) continue;
+        bool listed_after = twin && twin->part == ops->at[i]->part->twin &&
+                            pl_rewrite_edits(p->diff->match, item->rewrite, ops->at[i]);
+        if (listed_after || (cut && pl_map_get(&shown, PL_KEY(ops->at[i]->op->name))))
+            continue;
         pl_map_put(&shown, PL_KEY(ops->at[i]->op->name), ops);
         print_op(p, ops->at[i]);
     }
@@ -189,7 +197,8 @@ static void print_focus(const printer *p)
                  : focus->part->side == PL_BEFORE ? "removed"
                                                   : "added");
     if (focus->twin && focus->changes & PL_CHANGE_REAL)
-        pl_lines_add(p->lines, PL_STYLE_FAINT, "    was %s", pl_shortened(pl_op_line(focus->twin->op), in_full.detail.width));
+        pl_lines_add(p->lines, PL_STYLE_FAINT, "    was %s",
+                     pl_shortened(pl_op_line(focus->twin->op), in_full.detail.width));
     print_op(p->detail.width == SIZE_MAX ? p : &in_full, focus);
     for (int down = 0; down < 2; down++) {
         pl_match_ops users = {0};
@@ -235,7 +244,8 @@ void pl_diff_lines(const pl_diff *diff, size_t most_lines, pl_lines *lines)
     size_t start = lines->count, fitted = 0;
     for (size_t i = 0; i < PL_COUNT_OF(briefer); i++) {
         pl_lines_truncate(lines, start);
-fitted = print_diff(&(printer){diff, briefer[i], lines}, start + PL_MIN(most_lines - 1, briefer[i].most_lines));
+        fitted = print_diff(&(printer){diff, briefer[i], lines},
+                            start + PL_MIN(most_lines - 1, briefer[i].most_lines));
         if (fitted == diff->groups.count)
             return;
     }

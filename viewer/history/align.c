@@ -33,7 +33,8 @@ static uint64_t by_first_opcodes(const pl_history *history, const pl_series *ser
 }
 
 /* `pairs` starts with one entry for each function of the first run. */
-static void pair_by(function_key *key, const pl_history *const history[2], pl_series_pairs *pairs, bool *taken)
+static void pair_by(function_key *key, const pl_history *const history[2], pl_series_pairs *pairs,
+                    bool *taken)
 {
     size_t count = history[1]->series.count;
     uint64_t *keys = PL_NEW(uint64_t, count);

@@ -15,7 +15,9 @@ typedef struct pl_step_pair {
 } pl_step_pair;
 typedef PL_VEC(pl_step_pair) pl_step_pairs;
 
-/* By name, then by name without its number, then by the opcodes that they start with, and last, if both runs have equally many, in order. With `function`, as --function gives it, there is just one pair. */
+/* By name, then by name without its number, then by the opcodes that they start with, and last, if
+ * both runs have equally many, in order. With `function`, as --function gives it, there is just one
+ * pair. */
 pl_status pl_align_functions(const pl_history *const history[2], const char *function,
                              pl_series_pairs *pairs, pl_error *err);
 /* As many passes as can be paired by name without changing either order. */

@@ -10,7 +10,7 @@ enum { MOST_OPCODES_NAMED = 6 };
 
 pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op)
 {
-    
+
     bool in_leaf = graph->root && function != graph->root;
     return (pl_op_mention){
         .magic = op->magic,
@@ -52,8 +52,8 @@ static int kinship(const pl_op *a, const pl_op *b)
 {
     bool same_result =
         a->output_count && b->output_count && a->outputs[0]->magic == b->outputs[0]->magic;
-    return 8 * (only_moves(a) == only_moves(b)) + 4 * (a->name == b->name) + 2 * pl_same_origin(a, b) +
-           same_result;
+    return 8 * (only_moves(a) == only_moves(b)) + 4 * (a->name == b->name) +
+           2 * pl_same_origin(a, b) + same_result;
 }
 
 /* Of equal tiles, the first that was made. */
@@ -64,7 +64,8 @@ static bool is_closer(const pl_op *op, const pl_op *a, const pl_op *b)
 
 static const pl_match_op *closest_relative(const pl_match *match, const pl_match_op *entry)
 {
-    if (entry->twin) return entry->twin;
+    if (entry->twin)
+        return entry->twin;
     /* A sync that goes leaves nothing in its place. */
     if (entry->part->side == PL_BEFORE && pl_op_has_trait(entry->op, PL_SYNCS))
         return NULL;
@@ -103,8 +104,9 @@ static pl_op_mention cross(pl_blame *blame, const pl_match *match, const pl_step
                                     : PL_EVENT_REMOVED;
     if (entry->twin && !(entry->changes & PL_CHANGE_REAL) && entry->twin->part == entry->part->twin)
         return event.op[!near];
-    if (entry->rewrites && pl_rewrite_edits(match, &match->rewrites.at[entry->rewrites->rewrite], entry))
- describe_rewrite(match, &match->rewrites.at[entry->rewrites->rewrite], &event);
+    if (entry->rewrites &&
+        pl_rewrite_edits(match, &match->rewrites.at[entry->rewrites->rewrite], entry))
+        describe_rewrite(match, &match->rewrites.at[entry->rewrites->rewrite], &event);
     if (!event.rule && entry->twin &&
         pl_match_representative(entry)->op->lineage.pass == step->name)
         event.rule = pl_match_representative(entry)->op->lineage.rule;

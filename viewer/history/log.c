@@ -10,10 +10,13 @@ static const char *gist_of(const pl_diff *diff, const pl_diff_group *group)
 {
     const pl_match_rewrite *rewrite = group->items.at[0].rewrite;
     if (rewrite && !diff->graph[PL_BEFORE]->root && diff->graph[PL_AFTER]->root)
-        return pl_intern(rewrite->ops[PL_BEFORE].count && rewrite->ops[PL_AFTER].count ? "subgraph -> CALL" : group->gist);
+        return pl_intern(rewrite->ops[PL_BEFORE].count && rewrite->ops[PL_AFTER].count
+                             ? "subgraph -> CALL"
+                             : group->gist);
     if (group->rule)
         return group->rule;
-    if (rewrite && pl_diff_establishes(diff, PL_PROP_TILED) && rewrite->ops[PL_BEFORE].count == 1 && rewrite->ops[PL_AFTER].count > 1)
+    if (rewrite && pl_diff_establishes(diff, PL_PROP_TILED) && rewrite->ops[PL_BEFORE].count == 1 &&
+        rewrite->ops[PL_AFTER].count > 1)
         return pl_intern_format("%s tiled", rewrite->ops[PL_BEFORE].at[0]->op->name);
     return group->gist;
 }
@@ -33,7 +36,8 @@ static const char *summarise(const pl_diff *diff)
     pl_text text = {0};
     pl_text_add(&text, real || !gists.rows.count ? "" : "annotations: ");
     for (size_t i = 0; i < gists.rows.count; i++) {
-        const char *entry = pl_intern_format("%s x %s", pl_count_text(gists.rows.at[i].count), gists.rows.at[i].name);
+        const char *entry = pl_intern_format("%s x %s", pl_count_text(gists.rows.at[i].count),
+                                             gists.rows.at[i].name);
         if (i > 0 && text.length + strlen(entry) > SUMMARY_WIDTH) {
             pl_text_printf(&text, "; %zu more", gists.rows.count - i);
             break;

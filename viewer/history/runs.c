@@ -130,6 +130,22 @@ static pl_status compare_ends(scan *s)
     return blame_own_pass(s, s->steps.count);
 }
 
+/* Agreement says nothing of a later pass that changed the graph and that one run did not dump. */
+static pl_status refuse_unseen_end(const scan *s)
+{
+    for (size_t i = s->position; i < s->steps.count; i++) {
+        const pl_step *const *step = s->steps.at[i].step;
+        for (int run = 0; run < 2 && ran(step[0]) && ran(step[1]); run++)
+            if (step[run]->record && step[run]->record->changed &&
+                !both_have(s->steps.at[i], PL_AFTER))
+                return pl_fail(s->err, PL_UNDECIDED,
+                               "the runs agree as far as both were dumped, but %s changed the "
+                               "graph and was not compared",
+                               step[run]->label);
+    }
+    return PL_OK;
+}
+
 static pl_status compare_series(scan *s, pl_series_pair pair)
 {
     s->found.function = pair.series[pair.series[1] != NULL]->function;
@@ -147,7 +163,9 @@ static pl_status compare_series(scan *s, pl_series_pair pair)
     if (s->found.kind == PL_PARTING_NONE && !s->equal[0])
         return pl_fail(s->err, PL_UNDECIDED, "%s and %s have no snapshot of %s from the same point",
                        s->history[0]->folder, s->history[1]->folder, s->found.function);
-    return s->found.kind == PL_PARTING_NONE ? compare_ends(s) : PL_OK;
+    if (s->found.kind == PL_PARTING_NONE)
+        PL_TRY(compare_ends(s));
+    return s->found.kind == PL_PARTING_NONE ? refuse_unseen_end(s) : PL_OK;
 }
 
 pl_status pl_runs_compare(const pl_history *const history[2], const char *function,

@@ -30,7 +30,8 @@ typedef struct pl_parting {
     pl_names own_passes[2]; /* that only one run has, over the whole pipeline */
 } pl_parting;
 
-/* `function` may be NULL. On failure there is nothing to release. */
+/* PL_UNDECIDED if they agree but too little was dumped to say more. `function` may be NULL. On
+ * failure there is nothing to release. */
 pl_status pl_runs_compare(const pl_history *const history[2], const char *function,
                           pl_parting *parting, pl_error *err);
 void pl_parting_release(pl_parting *parting);

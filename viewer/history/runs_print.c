@@ -61,7 +61,9 @@ void pl_parting_json(const pl_parting *parting, bool with_counts, cJSON *object)
     cJSON *first = parting->kind == PL_PARTING_NONE ? cJSON_CreateNull() : cJSON_CreateObject();
     cJSON_AddItemToObject(object, "first_difference", first);
     if (parting->kind != PL_PARTING_NONE) {
-        pl_json_add_optional(first, "pass", parting->step && parting->kind != PL_PARTING_INPUT ? parting->step->name : NULL);
+        pl_json_add_optional(
+            first, "pass",
+            parting->step && parting->kind != PL_PARTING_INPUT ? parting->step->name : NULL);
         cJSON_AddStringToObject(first, "function", parting->function);
         cJSON_AddStringToObject(first, "kind", kinds[parting->kind]);
     }

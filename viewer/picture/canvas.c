@@ -129,9 +129,10 @@ void pl_canvas_label(void *object, const char *heading, const pl_names *details)
     const char *cell = agobjkind(object) == AGRAPH ? "<tr><td align='left'>" : "<tr><td>";
     pl_text_add(&markup, cell);
     add_element(&markup, "<b>", heading, "</b></td></tr>");
-    for (size_t i = 0; i < details->count; i++)
-        { pl_text_add(&markup, cell);
- add_element(&markup, "<font point-size='9'>", details->at[i], "</font></td></tr>"); }
+    for (size_t i = 0; i < details->count; i++) {
+        pl_text_add(&markup, cell);
+        add_element(&markup, "<font point-size='9'>", details->at[i], "</font></td></tr>");
+    }
     pl_text_add(&markup, "</table>");
     set_markup(object, &markup);
 }
@@ -215,7 +216,7 @@ Agraph_t *pl_canvas_cluster(pl_canvas *canvas, Agraph_t *parent, const char *hea
     pl_canvas_set(cluster, "style", "rounded,filled");
     pl_canvas_set(cluster, "color", "#afb8c1");
     pl_canvas_set(cluster, "fillcolor", parent == canvas->graph ? "#fbfcfd" : "#f1f5fb");
-    
+
     pl_canvas_text(cluster, "tooltip", &heading, 1);
     return cluster;
 }
@@ -301,7 +302,8 @@ static void add_legend(const pl_canvas *canvas, pl_text *markup)
     for (pl_memory memory = 0; memory < PL_MEM_UNKNOWN; memory++) {
         if (!canvas->memories_used[memory])
             continue;
-        pl_text_printf(&cells, "%s<td bgcolor='%s'>%s</td>", lead, memory_fill(memory), pl_memory_words(memory));
+        pl_text_printf(&cells, "%s<td bgcolor='%s'>%s</td>", lead, memory_fill(memory),
+                       pl_memory_words(memory));
         width += MEMORY_CELL + LETTER * strlen(pl_memory_words(memory)) + (*lead ? LEAD_CELL : 0);
         lead = "";
     }
@@ -338,7 +340,9 @@ pl_status pl_canvas_render(pl_canvas *canvas, const pl_picture_request *request,
         context = gvContext();
     agseterr(AGMAX);
     if (canvas->has_folds)
-        pl_canvas_note(canvas, "N \u00d7 OP stands for N like ops.%s", canvas->has_mixed_shapes ? " On an edge marked *, some tiles are smaller." : "");
+        pl_canvas_note(canvas, "N \u00d7 OP stands for N like ops.%s",
+                       canvas->has_mixed_shapes ? " On an edge marked *, some tiles are smaller."
+                                                : "");
     if (canvas->edges_left_out)
         pl_canvas_note(canvas, "Left out: %s.", pl_counted(canvas->edges_left_out, "edge"));
     add_heading(canvas, request->title);

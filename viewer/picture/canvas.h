@@ -27,7 +27,7 @@ typedef struct pl_canvas {
     int node_count, cluster_count;
     int64_t edges_left_out;
     bool has_folds, has_mixed_shapes; /* the notes must explain counts, and stars on edges */
-    pl_names notes;        /* interned lines under the title */
+    pl_names notes;                   /* interned lines under the title */
     bool looks_used[PL_LOOK_COUNT], memories_used[PL_MEM_UNKNOWN + 1];
 } pl_canvas;
 

@@ -22,7 +22,8 @@ uint64_t pl_tile_key(const pl_match_op *entry)
     uint64_t key = pl_hash_mix(own_key(op), pl_look_of(entry));
     if (op->opcode == PL_OP_CONSTANT)
         return pl_hash_mix(key, op->constant ? op->constant->hash : 0);
-    if (!op->source.node && !op->source.file && op->opcode != PL_OP_CALL && op->output_count && op->outputs[0]->consumers.first)
+    if (!op->source.node && !op->source.file && op->opcode != PL_OP_CALL && op->output_count &&
+        op->outputs[0]->consumers.first)
         key = pl_hash_mix(key, own_key(op->outputs[0]->consumers.first->op));
     if (op->move.kind == PL_MOVE_NONE || !op->input_count || !op->output_count)
         return key;
@@ -72,7 +73,7 @@ void pl_regions_find(pl_regions *regions, const pl_match *match, const pl_match_
         if (key && !region) {
             region = PL_ARENA_NEW(&regions->arena, pl_region, 1);
             region->first_op = ops->at[i];
-            
+
             pl_map_put(&regions->by_key, key, region);
             PL_PUSH(&found, region);
         }
@@ -98,7 +99,9 @@ const char *pl_region_heading(const pl_region *region, const pl_match *match)
         return pl_intern("ROOT");
     const char *name = root ? pl_intern_format("leaf %d", part->function->program_id)
                             : pl_intern_format("subgraph %d", region->first_op->op->subgraph);
-    return region->alike == 1 ? name : pl_intern_format("%s and %s like it", name, pl_count_text(region->alike - 1));
+    return region->alike == 1
+               ? name
+               : pl_intern_format("%s and %s like it", name, pl_count_text(region->alike - 1));
 }
 
 const char *pl_region_detail(const pl_region *region, const pl_match *match)

@@ -55,7 +55,8 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     for (pl_match_op *entry = first; entry < end; entry++) {
         int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
         if (index >= 0 && index < (int64_t)places.count &&
-            entry->op->input_count + entry->op->output_count > 0 && !(entry->op->constant && (changed_only || match->graph[PL_AFTER]->root)))
+            entry->op->input_count + entry->op->output_count > 0 &&
+            !(entry->op->constant && (changed_only || match->graph[PL_AFTER]->root)))
             PL_PUSH(&places.at[index], entry);
     }
     for (size_t i = 0; i < places.count; i++) {
@@ -82,7 +83,7 @@ static size_t draw_root_and_leaves(pl_canvas *canvas, pl_scene scene)
     leaves.most_nodes -= canvas->node_count;
     left_out += pl_scene_draw(&leaves, canvas, canvas->graph);
     if (count && leaves.ops.count)
-        arrange_in_rows(canvas, 4);
+        arrange_in_rows(canvas, 8);
     return left_out;
 }
 
@@ -101,7 +102,8 @@ void pl_draw_overview(pl_canvas *canvas, const pl_match *match)
     list_by_place(match, differs, &scene.ops);
     size_t left_out = match->op_count[PL_AFTER] - scene.ops.count;
     if (scene.ops.count)
-        left_out += graph->root ? draw_root_and_leaves(canvas, scene) : pl_scene_draw(&scene, canvas, canvas->graph);
+        left_out += graph->root ? draw_root_and_leaves(canvas, scene)
+                                : pl_scene_draw(&scene, canvas, canvas->graph);
     note_left_out(canvas, left_out);
     PL_VEC_FREE(&scene.ops);
 }
@@ -143,15 +145,18 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
     pl_scene scene = {.match = match,
                       .accent = item->oddity ? item->op : NULL,
                       .fold_above = PANEL_UNFOLDED,
-                      .most_nodes = PANEL_NODES, .with_sides = true,
+                      .most_nodes = PANEL_NODES,
+                      .with_sides = true,
                       .with_neighbours = true,
                       .is_excerpt = true};
     add_item(&scene, item);
     size_t count = group->items.count;
-    const char *heading = item->oddity
-                              ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
-                              : pl_intern_format("%s (%s)", pl_shortened(group->rule ? group->rule : group->title, HEADING_WIDTH), count == 1 ? "once" : pl_counted((int64_t)count, "time"));
-    const char *detail = item->oddity ? item->oddity : group->rule ? group->title : NULL;
+    const char *name = group->rule ? group->rule : group->gist;
+    const char *heading =
+        item->oddity ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
+                     : pl_intern_format("%s (%s)", pl_shortened(name, HEADING_WIDTH),
+                                        count == 1 ? "once" : pl_counted((int64_t)count, "time"));
+    const char *detail = item->oddity ? item->oddity : name != group->title ? group->title : NULL;
     Agraph_t *panel = pl_canvas_cluster(canvas, canvas->graph, heading,
                                         detail ? pl_shortened(detail, HEADING_WIDTH + 20) : NULL);
     size_t left_out = pl_scene_draw(&scene, canvas, panel);
@@ -178,13 +183,15 @@ static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
             panels++;
         }
     }
-    pl_canvas_note(canvas, "Each frame is one example of a kind of change. The rest of the graph is left out.");
+    pl_canvas_note(
+        canvas,
+        "Each frame is one example of a kind of change. The rest of the graph is left out.");
     if (groups_left_out)
         pl_canvas_note(canvas, "Left out too: %s of change, which the text diff lists.",
                        pl_counted((int64_t)groups_left_out, "rarer kind"));
     note_left_out(canvas, ops_left_out);
     if (panels > 1)
- arrange_in_rows(canvas, panels == 4 ? 2 : 3);
+        arrange_in_rows(canvas, panels == 4 ? 2 : 3);
 }
 
 /* Whether the point of the change is how ops are gathered into subgraphs or leaves. */

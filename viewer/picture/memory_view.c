@@ -141,12 +141,13 @@ static void draw_rows(const chart *c)
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
                                                            : PL_LOOK_PLAIN;
-        const char *was = entry->moved && step_number(entry) != step_number(entry->twin) ? pl_intern_format("  (was step %d)", step_number(entry->twin))
-                                       : "";
-        const char *text = pl_intern_format(
-            "%d  %s%s !%lld%s%s", step_number(entry), pl_look_mark(look),
-            pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
-            entry == timeline->focus ? "  \u25c0" : "");
+        const char *was = entry->moved && step_number(entry) != step_number(entry->twin)
+                              ? pl_intern_format("  (was step %d)", step_number(entry->twin))
+                              : "";
+        const char *text =
+            pl_intern_format("%d  %s%s !%lld%s%s", step_number(entry), pl_look_mark(look),
+                             pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
+                             entry == timeline->focus ? "  \u25c0" : "");
         pl_place place = {0, (double)i * ROW, CAPTION_WIDTH - GAP, ROW - 1};
         pl_op_tooltip(pl_canvas_caption(c->canvas, look, place, text), timeline->match, entry);
     }
@@ -192,7 +193,8 @@ static void draw_overlaps(const chart *c)
                 PL_MIN(a->place.x + a->place.width, b->place.x + b->place.width) - shared.x;
             shared.height =
                 PL_MIN(a->place.y + a->place.height, b->place.y + b->place.height) - shared.y;
-            pl_canvas_box(c->canvas, PL_LOOK_FAULT, shared, shared.width > 10 * LETTER_WIDTH ? "!! overlap" : "!!");
+            pl_canvas_box(c->canvas, PL_LOOK_FAULT, shared,
+                          shared.width > 10 * LETTER_WIDTH ? "!! overlap" : "!!");
             drawn++;
         }
     }

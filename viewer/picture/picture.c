@@ -33,13 +33,14 @@ pl_status pl_picture_view_named(const char *name, pl_picture_view *view, pl_erro
 pl_picture_view pl_picture_view_for(const pl_diff *diff)
 {
     const pl_graph *after = diff->graph[PL_AFTER];
-    if (!diff->graph[PL_BEFORE]->root || !after->leaves.count || !pl_graph_has(after, PL_PROP_SCHEDULED) || !pl_match_differs(diff->match) ||
+    if (!diff->graph[PL_BEFORE]->root || !after->leaves.count ||
+        !pl_graph_has(after, PL_PROP_SCHEDULED) || !pl_match_differs(diff->match) ||
         (diff->focus &&
          (diff->focus->part->side == PL_BEFORE || diff->focus->part->function == after->root)))
         return PL_VIEW_GRAPH;
     return pl_diff_establishes(diff, PL_PROP_SCHEDULED)      ? PL_VIEW_MEMORY
            : pl_diff_establishes(diff, PL_PROP_SYNCHRONISED) ? PL_VIEW_PIPES
-                                                     : PL_VIEW_GRAPH;
+                                                             : PL_VIEW_GRAPH;
 }
 
 static void explain_stage(pl_canvas *canvas, const pl_diff *diff)
@@ -48,10 +49,13 @@ static void explain_stage(pl_canvas *canvas, const pl_diff *diff)
         pl_properties property;
         const char *sentence;
     } stages[] = {
-        {PL_PROP_TILED, "Ops were cut into tiles: pieces of the inputs are taken, worked on one by one, and assembled."},
+        {PL_PROP_TILED, "Ops were cut into tiles: pieces of the inputs are taken, worked on one by "
+                        "one, and assembled."},
         {PL_PROP_MEMORY_TYPES, "Each tensor was given a memory, which its edges name."},
-        {PL_PROP_SCHEDULED, "The ops of each leaf were put in order, and each buffer was given an address."},
-        {PL_PROP_SYNCHRONISED, "Flags and barriers were added, so that no op starts before its data is ready."},
+        {PL_PROP_SCHEDULED,
+         "The ops of each leaf were put in order, and each buffer was given an address."},
+        {PL_PROP_SYNCHRONISED,
+         "Flags and barriers were added, so that no op starts before its data is ready."},
     };
     for (size_t i = 0; i < PL_COUNT_OF(stages); i++)
         if (pl_diff_establishes(diff, stages[i].property))
@@ -79,9 +83,9 @@ static pl_status draw(const pl_match *match, const pl_diff *diff, const pl_match
                    diff ? pl_match_summary(match)
                         : pl_counted((int64_t)match->op_count[PL_AFTER], "op"));
     if (diff)
- explain_stage(&canvas, diff);
- pl_status status = PL_OK;
- if (request->view != PL_VIEW_GRAPH)
+        explain_stage(&canvas, diff);
+    pl_status status = PL_OK;
+    if (request->view != PL_VIEW_GRAPH)
         status = draw_time(&canvas, match, request, err);
     else if (focus)
         pl_draw_surroundings(&canvas, match, focus);

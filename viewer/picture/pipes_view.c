@@ -5,13 +5,7 @@
 #include "ops/ops.h"
 #include "picture/words.h"
 
-enum {
-    ROW = 24,
-    BOX_HEIGHT = 19,
-    COLUMN = 230,
-    BOX_WIDTH = 150,
-    FLAG_HEIGHT = 14
-};
+enum { ROW = 24, BOX_HEIGHT = 19, COLUMN = 230, BOX_WIDTH = 150, FLAG_HEIGHT = 14 };
 
 /* In the order in which data flows through them. */
 static const struct {
@@ -109,9 +103,11 @@ static void draw_step(const chart *c, pl_canvas *canvas, size_t step, double cen
     slot *self = &c->slots[step];
     bool syncs = pl_op_has_trait(entry->op, PL_SYNCS);
     pl_look look = pl_timeline_blames(timeline, entry) ? PL_LOOK_FAULT : pl_look_of(entry);
-    
+
     self->node = pl_canvas_box(
-        canvas, look, (pl_place){centre - BOX_WIDTH / 2.0, self->row * ROW, BOX_WIDTH, syncs ? FLAG_HEIGHT : BOX_HEIGHT},
+        canvas, look,
+        (pl_place){centre - BOX_WIDTH / 2.0, self->row * ROW, BOX_WIDTH,
+                   syncs ? FLAG_HEIGHT : BOX_HEIGHT},
         pl_intern_format("%s%s", pl_look_mark(look), step_words(timeline->match, entry)));
     pl_op_tooltip(self->node, timeline->match, entry);
     if (look == PL_LOOK_PLAIN && entry->op->output_count)

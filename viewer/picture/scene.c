@@ -137,9 +137,11 @@ static void add_arrow(stage *s, const figure *from, const figure *to, const pl_t
         found->tensor = tensor;
         found->varies = false;
     }
-    if (tensor && found->tensor && (side == PL_AFTER || !found->on_side[PL_AFTER]) && tensor->shape != found->tensor->shape) {
+    if (tensor && found->tensor && (side == PL_AFTER || !found->on_side[PL_AFTER]) &&
+        tensor->shape != found->tensor->shape) {
         found->varies = true;
-        found->tensor = element_count(tensor) > element_count(found->tensor) ? tensor : found->tensor;
+        found->tensor =
+            element_count(tensor) > element_count(found->tensor) ? tensor : found->tensor;
     }
     found->on_side[side] = true;
 }
@@ -250,8 +252,9 @@ static void draw_tensor(const stage *s, figure *self, Agraph_t *parent)
     const char *name = is_argument(tensor) ? pl_shortened(tensor->raw->symbol, TENSOR_NAME_WIDTH)
                                            : pl_intern_format("%%%lld", (long long)tensor->magic);
     if (writer && writer->constant)
- name = "constant";
- if (self->count > 1) name = pl_intern_format("%s and %s more", name, pl_count_text(self->count - 1));
+        name = "constant";
+    if (self->count > 1)
+        name = pl_intern_format("%s and %s more", name, pl_count_text(self->count - 1));
     self->node = pl_canvas_node(s->canvas, parent, PL_LOOK_TENSOR);
     pl_canvas_text(self->node, "label", &name, 1);
     const char *tooltip =
@@ -294,16 +297,18 @@ static void draw_sides(const stage *s, Agraph_t *parent, Agraph_t *sides[2])
     for (size_t i = 0; i < s->cast.count; i++)
         if (s->cast.at[i]->op && !s->cast.at[i]->op->twin)
             present[s->cast.at[i]->op->part->side] = true;
-    for (pl_side side = PL_BEFORE; present[PL_BEFORE] && present[PL_AFTER] && side <= PL_AFTER; side++)
-        sides[side] = pl_canvas_cluster(s->canvas, parent, side == PL_BEFORE ? "before" : "after", NULL);
+    for (pl_side side = PL_BEFORE; present[PL_BEFORE] && present[PL_AFTER] && side <= PL_AFTER;
+         side++)
+        sides[side] =
+            pl_canvas_cluster(s->canvas, parent, side == PL_BEFORE ? "before" : "after", NULL);
 }
 
 static void draw_figures(const stage *s, Agraph_t *parent)
 {
     pl_map clusters = {0};
- Agraph_t *sides[2] = {parent, parent};
- if (s->scene->with_sides)
- draw_sides(s, parent, sides);
+    Agraph_t *sides[2] = {parent, parent};
+    if (s->scene->with_sides)
+        draw_sides(s, parent, sides);
     for (size_t i = 0; i < s->cast.count; i++) {
         figure *self = s->cast.at[i];
         Agraph_t *home = self->region ? pl_map_get(&clusters, PL_KEY(self->region)) : parent;
@@ -316,8 +321,8 @@ static void draw_figures(const stage *s, Agraph_t *parent)
             pl_map_put(&clusters, PL_KEY(self->region), home);
         }
         if (self->op && !self->op->twin && !self->is_neighbour && !self->region)
- home = sides[self->op->part->side];
- (self->op ? draw_op : draw_tensor)(s, self, home);
+            home = sides[self->op->part->side];
+        (self->op ? draw_op : draw_tensor)(s, self, home);
     }
     pl_map_release(&clusters);
 }

@@ -13,8 +13,8 @@ typedef struct pl_scene {
     int most_nodes;            /* tensors and neighbours included */
     bool with_neighbours;
     bool with_clusters; /* one for each leaf, or subgraph */
-    bool with_sides; /* or one for the removed ops and one for the added */
- bool brief;         /* an op's changes are left to its tooltip */
+    bool with_sides;    /* or one for the removed ops and one for the added */
+    bool brief;         /* an op's changes are left to its tooltip */
     bool is_excerpt;    /* its clusters are not whole subgraphs, so their size is not given */
 } pl_scene;
 

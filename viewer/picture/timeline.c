@@ -112,7 +112,8 @@ pl_status pl_timeline_open(pl_timeline *timeline, pl_canvas *canvas, const pl_ma
     if (timeline->leaf) {
         if (request->op && request->function == timeline->leaf->function)
             timeline->focus = timeline->leaf->by_slot[request->op->slot];
-        if (graph->leaves.count > 1) pl_canvas_note(canvas, "Leaf %d, one of %zu. --op leafK:N picks another.",
+        if (graph->leaves.count > 1)
+            pl_canvas_note(canvas, "Leaf %d, one of %zu. --op leafK:N picks another.",
                            timeline->leaf->function->program_id, graph->leaves.count);
         find_clashes(timeline, canvas, request->view, &findings.faults);
         if (findings.undecided.count)

@@ -7,7 +7,7 @@
 #include "ops/ops.h"
 #include "text/lines.h"
 
-enum { DETAIL_WIDTH = 34, TOOLTIP_WIDTH = 240, MOST_DETAILS = 3, MOST_TOOLTIP_LINES = 12 };
+enum { DETAIL_WIDTH = 34, TOOLTIP_WIDTH = 240, MOST_DETAILS = 4, MOST_TOOLTIP_LINES = 12 };
 
 const char *pl_tensor_words(const pl_tensor *tensor)
 {
@@ -51,7 +51,9 @@ static const char *attribute_words(const pl_attrs *attrs)
         const pl_attr *attr = &attrs->at[i];
         bool whole = attr->kind == PL_ATTR_BOOL || attr->kind == PL_ATTR_INT;
         if (pl_attr_is_annotation(attr->key) || attr->kind == PL_ATTR_OPAQUE ||
-            (whole && !attr->integer) || (attr->kind == PL_ATTR_SCALAR && !attr->integer && strcmp(attr->key, PL_KEY_SCALAR) != 0))
+            (whole && !attr->integer) ||
+            (attr->kind == PL_ATTR_SCALAR && !attr->integer &&
+             strcmp(attr->key, PL_KEY_SCALAR) != 0))
             continue;
         size_t prefix = pl_starts_with(attr->key, "op_attr_") ? strlen("op_attr_") : 0;
         pl_text_printf(&text, "%s%s", text.length ? ", " : "", attr->key + prefix);
@@ -83,8 +85,9 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
     const char *origin = origin_words(entry->op);
     if (origin)
         PL_PUSH(lines, origin);
-    const char *attributes =
-        entry->changes & PL_CHANGE_REAL || entry->op->move.kind != PL_MOVE_NONE ? NULL : attribute_words(entry->op->attrs);
+    const char *attributes = entry->changes & PL_CHANGE_REAL || entry->op->move.kind != PL_MOVE_NONE
+                                 ? NULL
+                                 : attribute_words(entry->op->attrs);
     if (attributes)
         PL_PUSH(lines, attributes);
     add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 22, lines);
@@ -93,7 +96,8 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
 void pl_op_tooltip(Agnode_t *node, const pl_match *match, const pl_match_op *entry)
 {
     pl_names lines = {0};
-    PL_PUSH(&lines, pl_intern_format("!%s %s", pl_match_op_label(match, entry), pl_shortened(pl_op_line(entry->op), TOOLTIP_WIDTH)));
+    PL_PUSH(&lines, pl_intern_format("!%s %s", pl_match_op_label(match, entry),
+                                     pl_shortened(pl_op_line(entry->op), TOOLTIP_WIDTH)));
     if (pl_op_origin(entry->op))
         PL_PUSH(&lines, pl_shortened(pl_op_origin(entry->op), TOOLTIP_WIDTH));
     add_changes(match, entry, PL_CHANGE_REAL | PL_CHANGE_ANNOTATION, MOST_TOOLTIP_LINES,
