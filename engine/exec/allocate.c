@@ -227,7 +227,7 @@ void pl_plan_allocate(pl_plan *plan, const pl_graph *graph, const pl_map *leaf_p
     allocator self = {.plan = plan, .graph = graph, .is_leaf = !leaf_plans};
     plan->allocation_of = PL_NEW(int, function->tensors.count);
     PL_RESERVE(&self.parents, function->tensors.count + 1);
- assign_all(&self);
+    assign_all(&self);
     for (size_t k = 0; k < plan->order.count; k++)
         join_in_place(&self, plan->order.at[k], leaf_plans);
     for (size_t k = 0; k < plan->order.count; k++)

@@ -177,14 +177,19 @@ static void gather(void *dense, const void *buffer, size_t size, const pl_region
            (size_t)run.length * size);
 }
 
+/* The mark is a NaN, which a sum finds faster than comparisons do, above all in several lanes. */
 static bool holds_unwritten(const double *values, int64_t count)
 {
-    /* The mark is a NaN, and a sum that the processor can vectorise finds those faster. */
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t k = 0; k < count; k++)
-        sum += values[k];
-    for (int64_t k = 0; sum != sum && k < count; k++)
+    enum { LANES = 8 };
+    double sums[LANES] = {0}, sum = 0;
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES)
+#pragma GCC unroll 8
+        for (int lane = 0; lane < LANES; lane++)
+            sums[lane] += values[done + lane];
+    for (int lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    for (int64_t k = sum != sum ? 0 : done; k < count; k++)
         if (pl_is_unwritten(values[k]))
             return true;
     return false;

@@ -281,9 +281,11 @@ void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
                            const pl_environment *names)
 {
     const pl_function *entry = pl_graph_entry(graph);
-    for (size_t k = 0; k < names->incasts.count; k++) if (names->incasts.at[k])
+    for (size_t k = 0; k < names->incasts.count; k++)
+        if (names->incasts.at[k])
             declare_input(unknowns, names->incasts.at[k], entry->incasts.at[k].tensor, (int)k);
-    for (size_t k = 0; k < names->outcasts.count; k++) if (names->outcasts.at[k])
+    for (size_t k = 0; k < names->outcasts.count; k++)
+        if (names->outcasts.at[k])
             declare_output(unknowns, names->outcasts.at[k], entry->outcasts.at[k].tensor, (int)k);
     survey self = {unknowns, names, PL_FOR_EXPRESSIONS};
     for (int port = 0; port < pl_port_count(entry); port++)

@@ -127,6 +127,10 @@ static void the_unwritten_mark_spreads_only_to_what_depends_on_it(void **state)
                                "%m = ROWMAX_SINGLE %v AXIS=0\n"
                                "output %n\noutput %m\n"),
                         "3 ?; ? ?");
+    assert_string_equal(ideal("input %x : fp32[19]\n%w : [20] = ASSEMBLE %x offset=[1]\n"
+                              "%m = ROWARGMAX_SINGLE %w AXIS=0\n%n = ISNAN %w\n"
+                              "%s = ROWMAX_SINGLE %n AXIS=0\noutput %m\noutput %s\n"),
+                        "?; ?");
 }
 
 static void a_ragged_tail_moves_only_its_valid_rows(void **state)
