@@ -3,6 +3,8 @@
 #include "graph/choice.h"
 #include "graph/layout.h"
 
+#include <assert.h>
+
 bool pl_function_computes(const pl_function *function)
 {
     PL_EACH_OP (op, function) {
@@ -66,6 +68,7 @@ pl_status pl_graph_of_snapshot(const char *path, const pl_snapshot *snapshot, co
     *out = NULL;
     pl_function *entry;
     PL_TRY(choose_entry(path, &snapshot->functions, function, &entry, err));
+    assert(entry);
     pl_graph *graph = *out = pl_graph_new(NULL);
     graph->properties = snapshot->properties;
     graph->platform = snapshot->platform;

@@ -18,7 +18,7 @@ pl_status pl_source_read(const char *path, pl_text *contents, pl_error *err)
     return pl_file_read(path, contents, err);
 }
 
-static pl_status check_is_text(const pl_source_text *source, pl_error *err)
+static pl_status check_is_text(const pl_source_text *source, pl_notation notation, pl_error *err)
 {
     const char *text = source->text, *path = source->path;
     if (source->length > INT32_MAX)
@@ -32,6 +32,8 @@ static pl_status check_is_text(const pl_source_text *source, pl_error *err)
                        length);
     if (!text[strspn(text, " \t\r\n")])
         return pl_fail(err, PL_BAD_INPUT, "%s: the file is empty", path);
+    if (notation != PL_NOTATION_JSON && !strchr(text, '\n') && strcspn(text, "\r") + 1 < length)
+        return pl_fail(err, PL_BAD_INPUT, "%s: its lines end in CR alone; use LF or CRLF", path);
     return PL_OK;
 }
 
@@ -67,7 +69,7 @@ pl_status pl_snapshot_parse(const char *path, const char *text, size_t length,
     const char *start = pl_skip_bom(text);
     pl_source_text source = {path, start, length - (size_t)(start - text), constants};
     *out = (pl_snapshot){.notation = notation_of(start), .platform = pl_platform_a2};
-    PL_TRY(check_is_text(&source, err));
+    PL_TRY(check_is_text(&source, out->notation, err));
     locale_t locale = pl_use_plain_numbers();
     pl_status status = out->notation == PL_NOTATION_JSON   ? pl_json_read(&source, out, err)
                        : out->notation == PL_NOTATION_LONG ? pl_long_read(&source, out, err)

@@ -278,6 +278,7 @@ static void mistakes_and_limits_are_named(void **state)
 {
     (void)state;
     assert_refused(" \n", "empty");
+    assert_refused("input %x : fp32[2]\r# note\r%y = EXP %x\r", "CR alone");
     assert_refused("\xff\xfe{", "UTF-16");
     assert_refused("{\"totalOpCount\": 3}", "not a graph snapshot");
     assert_refused("name: \"graph\"\n", "not a graph snapshot");
