@@ -187,7 +187,8 @@ static void judge(scan *walk, slot *item)
     if (station->moment && !walk->lost_sight)
         walk->readable = step ? step->label : "the start";
     if (death)
-        pl_finding_add(&findings.faults, PL_KIND_DIED, "the compile died here: %s", death);
+        pl_finding_add(&findings.faults, PL_KIND_DIED, "the compile died here: %s%s", death,
+                       step->log_path ? pl_intern_format("; its log is %s", step->log_path) : "");
     announce(walk, station, verdict, &findings);
     walk->judged_count++;
     if (walk->options->progress)

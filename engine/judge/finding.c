@@ -1,6 +1,7 @@
 #include "judge/finding.h"
 
 #include "ir/query.h"
+#include "ops/ops.h"
 
 pl_finding *pl_finding_add(pl_finding_list *list, const char *kind, const char *format, ...)
 {
@@ -16,6 +17,22 @@ pl_finding *pl_finding_add(pl_finding_list *list, const char *kind, const char *
     return &list->at[list->count - 1];
 }
 
+/* Ops that a pass adds often have no origin. A store serves the op before it, and most others the
+ * op after. */
+static const char *nearest_origin(const pl_op *op)
+{
+    enum { MOST_HOPS = 8 };
+    const bool backwards = pl_op_in_family(op, PL_FAMILY_WRITE);
+    for (int hops = 0; op && hops < MOST_HOPS && op->opcode != PL_OP_CALL; hops++) {
+        if (pl_op_origin(op) || !(backwards ? op->input_count : op->output_count))
+            return pl_op_origin(op);
+        const pl_use *use =
+            backwards ? op->inputs[0]->producers.first : op->outputs[0]->consumers.first;
+        op = use ? use->op : NULL;
+    }
+    return op ? pl_op_origin(op) : NULL;
+}
+
 pl_suspect *pl_finding_blame(pl_finding *finding, const pl_function *function, const pl_op *op,
                              const char *role)
 {
@@ -25,7 +42,8 @@ pl_suspect *pl_finding_blame(pl_finding *finding, const pl_function *function, c
     *suspect = (pl_suspect){
         .op = op->magic,
         .opcode = op->name,
-        .origin = pl_op_origin(op),
+        .origin = nearest_origin(op),
+        .origin_is_near = !pl_op_origin(op),
         .in_root = function && function->level == PL_LEVEL_ROOT,
         .leaf = function ? function->program_id : -1,
         .call = PL_NO_MAGIC,

@@ -31,7 +31,8 @@
 typedef struct pl_suspect {
     int64_t op;
     const char *opcode;
-    const char *origin; /* or NULL */
+    const char *origin;  /* or NULL */
+    bool origin_is_near; /* the op has none of its own, and this is a neighbour's */
     bool in_root;
     int leaf;            /* the program id of its leaf, or -1 */
     int64_t call;        /* the CALL under which it ran, or PL_NO_MAGIC */

@@ -1,4 +1,5 @@
 /* `check` and `bisect` on PyPTO's own dumps: whole, faulty, and with files missing or edited. */
+#include "graph/history.h"
 #include "support/findings.h"
 
 #include <cJSON.h>
@@ -30,6 +31,30 @@ static void healthy_dumps_are_ok(void **state)
 {
     (void)state;
     each_healthy_dump(expect_ok);
+}
+
+static void the_large_dump_is_ok(void **state)
+{
+    (void)state;
+    pl_assert_exit(pl_test_cli("check", dump_of("large", "decoder_layer")), 0);
+}
+
+static void static_rules_outlive_an_unknown_opcode(void **state)
+{
+    (void)state;
+    const char *dump = pl_test_link_tree(dump_of("faulty", "fault03"), "unknown", ".tifwkgr");
+    pl_history *history;
+    pl_assert_ok(pl_history_open(dump, &history, &pl_test_error));
+    const pl_step *step;
+    pl_assert_ok(pl_series_find_step(history->series.at, "ExpandFunction", &step, &pl_test_error));
+    const char *path = step->at[PL_AFTER].path;
+    const char *edited = pl_test_replace(pl_test_read(path), "\"MULS\"", "\"WARP\"");
+    pl_assert_ok(pl_file_write(path, edited, strlen(edited), &pl_test_error));
+    const pl_test_outcome alone = pl_test_cli("check", path);
+    pl_assert_exit(alone, 125);
+    pl_assert_contains(alone.out, "WARP");
+    pl_assert_contains(pl_test_cli("bisect", dump).out, "first bad pass: 35 InsertSync");
+    pl_history_free(history);
 }
 
 static void expect_no_fault_in_one_format(const char *name)
@@ -135,6 +160,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(healthy_dumps_are_ok),
+        cmocka_unit_test(the_large_dump_is_ok),
+        cmocka_unit_test(static_rules_outlive_an_unknown_opcode),
         cmocka_unit_test(one_format_alone_gives_no_fault),
         cmocka_unit_test(each_fault_is_traced_to_its_pass_and_op),
         cmocka_unit_test(findings_say_what_the_pass_did),

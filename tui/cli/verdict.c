@@ -131,7 +131,7 @@ static void print_suspect(const pl_suspect *suspect)
     if (suspect->added)
         pl_text_add(&line, " (new)");
     if (suspect->origin)
-        pl_text_printf(&line, "   from %s", suspect->origin);
+        pl_text_printf(&line, "   %s %s", suspect->origin_is_near ? "near" : "from", suspect->origin);
     print_line(&line);
     for (const char *change = suspect->changes; change && *change;) {
         const size_t length = strcspn(change, "\n");
@@ -195,25 +195,38 @@ static size_t print_pass(const pl_finding_list *faults, size_t first)
     return count;
 }
 
-/* A run of passes with one reason takes one line. */
-static void print_notes(const char *label, const pl_finding_list *notes)
+/* Notes about one opcode differ only in which op they happen to name. */
+static uint64_t reason_of(const pl_finding *note)
 {
-    for (size_t first = 0, last = 0; first < notes->count; first = ++last) {
-        const pl_finding *note = &notes->at[first];
-        while (last + 1 < notes->count && notes->at[last + 1].message == note->message &&
-               notes->at[last + 1].function == note->function)
-            last++;
+    const char *reason = note->suspect_count ? note->suspects[0].opcode : note->message;
+    return pl_hash_mix(PL_KEY(note->function), PL_KEY(reason));
+}
+
+/* Each reason takes one line, with the first and the last pass that have it. */
+static void print_notes(const char *label, const pl_finding_list *notes, bool names_function)
+{
+    pl_map last_by_reason = {0};
+    for (size_t i = 0; i < notes->count; i++)
+        pl_map_put(&last_by_reason, reason_of(&notes->at[i]), &notes->at[i]);
+    for (size_t i = 0; i < notes->count; i++) {
+        const pl_finding *note = &notes->at[i], *last = pl_map_get(&last_by_reason, reason_of(note));
+        if (!last)
+            continue;
+        pl_map_put(&last_by_reason, reason_of(note), NULL);
         pl_text line = {0};
         pl_text_printf(&line, "%s: ", label);
+        if (names_function && note->function)
+            pl_text_printf(&line, "%s: ", note->function);
         if (note->pass)
             add_pass(&line, note);
-        if (notes->at[last].pass && notes->at[last].pass != note->pass) {
+        if (last->pass && last->pass != note->pass) {
             pl_text_add(&line, note->pass ? " to " : "up to ");
-            add_pass(&line, &notes->at[last]);
+            add_pass(&line, last);
         }
-        pl_text_printf(&line, "%s%s", notes->at[last].pass ? ": " : "", note->message);
+        pl_text_printf(&line, "%s%s", note->pass || last->pass ? ": " : "", note->message);
         print_line(&line);
     }
+    pl_map_release(&last_by_reason);
 }
 
 void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has_many_functions)
@@ -228,8 +241,8 @@ void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has
             print_next_command(fault, dump, has_many_functions);
         named_a_pass |= fault->pass || fault->before;
     }
-    print_notes("warning", &findings->warnings);
-    print_notes("undecided", &findings->undecided);
+    print_notes("warning", &findings->warnings, has_many_functions);
+    print_notes("undecided", &findings->undecided, has_many_functions);
 }
 
 void pl_verdict_print(const pl_findings *findings, const char *dump)

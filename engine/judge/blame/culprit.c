@@ -8,6 +8,7 @@
 #include "judge/blame/blame.h"
 #include "judge/blame/cone.h"
 #include "match/fields.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
 
 typedef enum evidence {
@@ -181,6 +182,16 @@ static bool is_rewired(const pl_twins *twins, pl_site site)
     return false;
 }
 
+static const char *intruder_role(const pl_op *op)
+{
+    const bool is_plain = !pl_attrs_find(op->attrs, PL_KEY_ATOMIC_ADD);
+    PL_EACH_USE (use, op->outputs[0]->producers) {
+        if (is_plain && pl_attrs_find(use->op->attrs, PL_KEY_ATOMIC_ADD))
+            return "plain store among atomic ones";
+    }
+    return "overwritten by";
+}
+
 /* The suppliers whose values are right. Gives whether the reader's box still fits any of them. */
 static bool accuse_displaced_suppliers(search *state, int32_t reader)
 {
@@ -210,7 +221,7 @@ static bool accuse_displaced_suppliers(search *state, int32_t reader)
         if (moved && (intrudes || !keeps_its_place(cone, supplier, reader)))
             accuse(state, step->site, reader_stays ? DISPLACES : FIRST_WRONG, "misplaced write");
         else if (intrudes && changes)
-            accuse(state, step->site, reader_stays ? DISPLACES : UPSTREAM, "overwritten by");
+            accuse(state, step->site, reader_stays ? DISPLACES : UPSTREAM, intruder_role(step->site.op));
         else if (changes || !now->site.op)
             accuse(state, step->site, now->site.op ? UPSTREAM : FIRST_WRONG, "written by");
     }
