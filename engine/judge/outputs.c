@@ -2,11 +2,13 @@
 
 #include "judge/blame/blame.h"
 #include "judge/values.h"
+#include "ops/ops.h"
 
 #include <math.h>
 
 /* A correct pass at most doubles the distance between the two modes. */
 #define DRIFT_GROWTH 8.0
+#define DRIFT_GROWTH_WITH_A_COARSER_TYPE 2.0
 #define DRIFT_FLOOR 1e-6
 /* A double's rounding error is 2^-29 of a float's; this leaves a wide margin. */
 #define IDEAL_TO_DEVICE_NOISE 1e-7
@@ -196,6 +198,34 @@ static double own_rounding(const pl_array *output)
                                             : 0;
 }
 
+/* A bit for each float type that an op gives. */
+static uint32_t float_types(const pl_graph *graph)
+{
+    uint32_t types = 0;
+    for (size_t part = 0; part < pl_graph_part_count(graph); part++) {
+        PL_EACH_OP (op, pl_graph_part(graph, part)) {
+            if (pl_op_result_count(op) && op->output_count &&
+                pl_dtype_is_float(op->outputs[0]->raw->dtype))
+                types |= 1U << op->outputs[0]->raw->dtype;
+        }
+    }
+    return types;
+}
+
+/* Whether the pass brought in a type that cannot hold any that the graph had. */
+static bool gains_a_coarser_type(const pl_trial *trial)
+{
+    const uint32_t old = float_types(trial->before.graph), new = float_types(trial->after.graph);
+    for (pl_dtype added = 0; added < PL_DTYPE_UNKNOWN; added++) {
+        bool coarser = new >> added & 1;
+        for (pl_dtype had = 0; had < PL_DTYPE_UNKNOWN; had++)
+            coarser &= !(old >> had & 1) || !pl_dtype_holds(added, had);
+        if (coarser)
+            return true;
+    }
+    return false;
+}
+
 /* Describes a drift that grew too much, or gives NULL. */
 static const char *describe_drift(const pl_trial *trial, pl_output_index at)
 {
@@ -208,8 +238,9 @@ static const char *describe_drift(const pl_trial *trial, pl_output_index at)
     if (new.overflows)
         return pl_intern_format("output %s now holds NaN or infinity when ops round to their types",
                                 output->name);
-    if (new.finite <= DRIFT_FLOOR ||
-        new.finite <= DRIFT_GROWTH * fmax(old.finite, own_rounding(&output->array)))
+    const double usual = fmax(old.finite, own_rounding(&output->array));
+    if (new.finite <= fmax(DRIFT_FLOOR, DRIFT_GROWTH_WITH_A_COARSER_TYPE * usual) ||
+        (new.finite <= DRIFT_GROWTH * usual && !gains_a_coarser_type(trial)))
         return NULL;
     return pl_intern_format("the rounding error of output %s grows from %.2g to %.2g of its "
                             "largest value",

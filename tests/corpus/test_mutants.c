@@ -166,7 +166,7 @@ static tally print_figures(campaign *run)
 static void mutants_are_caught_and_named(void **state)
 {
     (void)state;
-    campaign run = {.per_pass = 1, .logs = getenv("PASSLOUPE_MUTANT_LOG") != NULL};
+    campaign run = {.per_pass = 5, .logs = getenv("PASSLOUPE_MUTANT_LOG") != NULL};
     const char *size = getenv("PASSLOUPE_MUTANTS");
     assert_true(!size || pl_parse_int(size, &run.per_pass));
     pl_names dumps = {0};

@@ -3,9 +3,8 @@
  * The search centres on each *first wrong step*: one that is wrong though no step before it is. The
  * cause is that step, or a neighbour whose values are right but now lie elsewhere, or one that is
  * gone. Each candidate gets the weight of the best evidence against it. */
-#include "ir/call_words.h"
-#include "ir/query.h"
 #include "judge/blame/blame.h"
+#include "judge/blame/clues.h"
 #include "judge/blame/cone.h"
 #include "match/fields.h"
 #include "ops/keys.h"
@@ -127,24 +126,6 @@ static void accuse_lost_suppliers(search *state, int32_t reader, bool starved)
     PL_VEC_FREE(&work);
 }
 
-/* Whether a move's box is neither a whole number of boxes from the start nor flush with the end. */
-static bool is_off_the_grid(const pl_op *op)
-{
-    const bool reads = pl_op_in_family(op, PL_FAMILY_READ);
-    const pl_syms *offset = pl_move_offset(&op->move);
-    if (!offset || (!reads && !pl_op_in_family(op, PL_FAMILY_WRITE)))
-        return false;
-    const pl_ints *box = (reads ? op->outputs[0] : op->inputs[0])->shape;
-    const pl_ints *whole = (reads ? op->inputs[0] : op->outputs[0])->shape;
-    for (int axis = 0; axis < PL_MIN(offset->count, PL_MIN(box->count, whole->count)); axis++) {
-        int64_t start;
-        if (pl_sym_is_int(offset->at[axis], &start) && box->at[axis] > 0 &&
-            start % box->at[axis] != 0 && start != whole->at[axis] - box->at[axis])
-            return true;
-    }
-    return false;
-}
-
 /* The steps without a twin that lead up to this one. */
 static void accuse_new_suppliers(search *state, int32_t reader)
 {
@@ -157,7 +138,7 @@ static void accuse_new_suppliers(search *state, int32_t reader)
             continue;
         state->walked_after[step] = true;
         const pl_site site = cone->after.steps.at[step].site;
-        if (cone->twins->tiles && is_off_the_grid(site.op))
+        if (cone->twins->tiles && pl_move_is_off_the_grid(site.op))
             accuse(state, site, FIRST_WRONG, "off the tile grid");
         else if (cone->steps[step].feeds_right)
             accuse(state, site, BYSTANDER, "fed by");
@@ -166,20 +147,6 @@ static void accuse_new_suppliers(search *state, int32_t reader)
         push_sources(&work, &cone->after, step);
     }
     PL_VEC_FREE(&work);
-}
-
-/* Whether the pass made the op read a tensor that was already there, in place of one that still is.
- */
-static bool is_rewired(const pl_twins *twins, pl_site site)
-{
-    const pl_site twin = site.op ? pl_twin_before(twins, site) : site;
-    for (int i = 0; twin.op && i < PL_MIN(site.op->input_count, twin.op->input_count); i++) {
-        const int64_t old = twin.op->inputs[i]->magic, new = site.op->inputs[i]->magic;
-        const pl_tensor *left = pl_function_tensor(site.function, old);
-        if (old != new && left && left->producers.count && pl_function_tensor(twin.function, new))
-            return true;
-    }
-    return false;
 }
 
 static const char *intruder_role(const pl_op *op)
@@ -207,7 +174,7 @@ static bool accuse_displaced_suppliers(search *state, int32_t reader)
         anchored |= keeps_its_place(cone, supplier, reader);
     }
     const bool reader_stays =
-        (anchored || now->read_offset == then->read_offset) && !is_rewired(cone->twins, now->site);
+        (anchored || now->read_offset == then->read_offset) && !pl_site_is_rewired(cone->twins, now->site);
     pl_step_numbers suppliers = {0};
     pl_cone_suppliers(cone, reader, &suppliers);
     for (size_t i = 0; i < suppliers.count; i++) {
@@ -240,7 +207,7 @@ static evidence weigh_twin(const pl_cone *cone, int32_t step, bool anchored)
     if (pl_digests_agree(now->read, then->read))
         return CONVICTED;
     if ((now->read_offset != then->read_offset && !anchored) || now->extent != then->extent ||
-        is_rewired(cone->twins, now->site))
+        pl_site_is_rewired(cone->twins, now->site))
         return READS_ELSEWHERE;
     return changes & VALUE_CHANGES ? CHANGED : FIRST_WRONG;
 }
@@ -299,25 +266,6 @@ static const char *evaluated_changes(const pl_cone *cone, pl_site site)
     return changes;
 }
 
-/* Whether each item is one of the call's words, or is what it was before outlining. */
-static bool is_plainly_outlined(const pl_syms *now, const pl_syms *then)
-{
-    for (int axis = 0; now && then && axis < PL_MIN(now->count, then->count); axis++) {
-        int64_t word;
-        if (now->at[axis] != then->at[axis] && !pl_sym_word_index(now->at[axis], &word))
-            return false;
-    }
-    return true;
-}
-
-static bool takes_boxes_from_call(const pl_op *op, const pl_op *twin)
-{
-    return is_plainly_outlined(pl_move_offset(&op->move), pl_move_offset(&twin->move)) &&
-           is_plainly_outlined(op->move.valid_shape, twin->move.valid_shape) &&
-           (!op->output_count || !twin->output_count || pl_op_in_family(op, PL_FAMILY_WRITE) ||
-            is_plainly_outlined(op->outputs[0]->valid_shape, twin->outputs[0]->valid_shape));
-}
-
 /* A leaf takes its boxes from its call, so an op that is as it was points at the call's words. */
 static bool is_call_at_fault(const pl_cone *cone, pl_site site, const char *evaluated)
 {
@@ -328,7 +276,7 @@ static bool is_call_at_fault(const pl_cone *cone, pl_site site, const char *eval
     if (twins->outlines)
         return twin && twin->name == site.op->name && (evaluated || overruns) &&
                (site.op->move.kind != PL_MOVE_NONE || !pl_twins_changes(twins, site, NULL)) &&
-               takes_boxes_from_call(site.op, twin);
+               pl_op_takes_boxes_from_call(site.op, twin);
     if (!site.call || pl_twins_changes(twins, site, NULL) & (PL_CHANGE_OP | PL_CHANGE_WIRING))
         return false;
     return pl_twins_changes(twins, (pl_site){twins->after->root, site.call}, NULL) & VALUE_CHANGES;
@@ -381,27 +329,6 @@ static void accuse_lost_aliases(search *state)
     }
 }
 
-/* A read that keeps fewer rows or columns than its source holds. */
-static bool drops_data(const pl_op *op)
-{
-    const pl_syms *valid = op->move.valid_shape, *offset = pl_move_offset(&op->move);
-    if (!pl_op_in_family(op, PL_FAMILY_READ) || !valid || !offset)
-        return false;
-    const pl_syms *source = pl_tensor_valid_shape(op->inputs[0]);
-    const pl_ints *shape = op->outputs[0]->shape;
-    if (valid->count != shape->count ||
-        offset->count != shape->count || source->count != shape->count)
-        return false;
-    for (int axis = 0; axis < shape->count; axis++) {
-        int64_t kept, held;
-        if (pl_sym_is_int(valid->at[axis], &kept) &&
-            pl_sym_is_int(pl_sym_window(source->at[axis], offset->at[axis], shape->at[axis]), &held) &&
-            kept < held)
-            return true;
-    }
-    return false;
-}
-
 /* Elements that a read drops come from no step, so the cone does not lead to it. Where a
  * source line already dropped some before the pass, it is meant to. */
 static void accuse_short_reads(search *state)
@@ -410,12 +337,12 @@ static void accuse_short_reads(search *state)
     pl_map lines = {0};
     for (size_t i = 0; i < cone->before.steps.count; i++) {
         const pl_site site = cone->before.steps.at[i].site;
-        if (site.op && drops_data(site.op))
+        if (site.op && pl_read_drops_data(site.op))
             pl_map_put(&lines, PL_KEY(pl_op_origin(site.op)), site.op);
     }
     for (size_t i = 0; i < cone->after.steps.count; i++) {
         const pl_site site = cone->after.steps.at[i].site;
-        if (site.op && !twin_of(cone, (int32_t)i) && drops_data(site.op) &&
+        if (site.op && !twin_of(cone, (int32_t)i) && pl_read_drops_data(site.op) &&
             !pl_map_get(&lines, PL_KEY(pl_op_origin(site.op))))
             accuse(state, site, CONVICTED, "reads too little");
     }

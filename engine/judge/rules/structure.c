@@ -24,7 +24,7 @@ static void check_move_rank(pl_rule_context *cx, const pl_op *op)
 {
     const bool reads = op->move.kind == PL_MOVE_VIEW;
     if ((!reads && op->move.kind != PL_MOVE_ASSEMBLE) || !op->input_count || !op->output_count ||
-        !pl_op_has_trait(op, PL_MAY_ALIAS))
+        !pl_op_has_trait(op, PL_MAY_ALIAS) || pl_graph_has(cx->graph, PL_PROP_ALIASED))
         return;
     const pl_tensor *whole = reads ? op->inputs[0] : op->outputs[0];
     const pl_syms *offset = pl_move_offset(&op->move);
@@ -53,17 +53,18 @@ static void check_call(pl_rule_context *cx, const pl_op *op)
 
 static void check_ranks(pl_rule_context *cx, const pl_tensor *tensor)
 {
-    /* Scratch outputs carry any valid shape. */
-    if (tensor->undeclared || !tensor->shape || (!tensor->consumers.count && !tensor->is_outcast))
+    if (tensor->undeclared || !tensor->shape)
         return;
     const int rank = tensor->shape->count;
+    /* Past the tensor graph the dynamic forms may be stale, and a run shows it where they count. */
+    const bool shaped = pl_graph_has(cx->graph, PL_PROP_SHAPED);
     const struct {
         const char *name;
         int rank;
     } parts[] = {
         {"an offset", tensor->offset ? tensor->offset->count : rank},
-        {"a dynamic offset", tensor->dyn_offset ? tensor->dyn_offset->count : rank},
-        {"a valid shape", tensor->valid_shape ? tensor->valid_shape->count : rank},
+        {"a dynamic offset", shaped && tensor->dyn_offset ? tensor->dyn_offset->count : rank},
+        {"a valid shape", shaped && tensor->valid_shape ? tensor->valid_shape->count : rank},
     };
     for (size_t i = 0; i < PL_COUNT_OF(parts); i++) {
         if (parts[i].rank && parts[i].rank != rank)

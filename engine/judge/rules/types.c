@@ -61,6 +61,11 @@ static void check_one_float_type(pl_rule_context *cx, const pl_op *op)
     }
 }
 
+static bool may_mix_types(const pl_op *op)
+{
+    return op->opcode == PL_OP_POW || op->opcode == PL_OP_AXPY || op->opcode == PL_OP_EXPANDEXPDIF;
+}
+
 void pl_check_types(pl_rule_context *cx)
 {
     /* Elsewhere declared shapes may be padded, stale or wider than the data. */
@@ -72,7 +77,7 @@ void pl_check_types(pl_rule_context *cx)
             continue;
         if (shaped && has_static_operands(op))
             check_against_table(cx, op);
-        else if (info->formula && op->opcode != PL_OP_POW) /* ONNX types its exponent apart */
+        else if (info->formula && !may_mix_types(op))
             check_one_float_type(cx, op);
     }
 }

@@ -147,6 +147,17 @@ static bool shares_a_call(handover pair)
     return pair.newer->writers.count && pair.newer->writers.at[0] == last_user;
 }
 
+/* A call may then replace each element by its successor, tile by tile. */
+static bool coincide(handover pair)
+{
+    const pl_tensor *a = pair.older->tensor, *b = pair.newer->tensor;
+    const pl_op_list *writers = &pair.older->writers;
+    if (writers->count && writers->at[writers->count - 1] == pair.newer->writers.at[0])
+        return false;
+    return a->storage.start == b->storage.start && a->raw->shape == b->raw->shape &&
+           a->raw->dtype == b->raw->dtype;
+}
+
 static void judge_handover(workspace *space, handover pair, const pl_precedence *claim)
 {
     pl_rule_context *cx = space->cx;
@@ -156,6 +167,12 @@ static void judge_handover(workspace *space, handover pair, const pl_precedence 
         user = writer = pair.newer->writers.at[0];
     if (!user || may_lie_side_by_side(pair))
         return;
+    if (user == writer && coincide(pair)) {
+        pl_finding_add(&cx->findings->warnings, PL_KIND_WORKSPACE,
+                       "!%lld CALL reads %s after it has begun to overwrite it in place",
+                       (long long)user->magic, place_text(pair.older->tensor));
+        return;
+    }
     pl_finding *finding = pl_rule_fail(
         cx, PL_KIND_WORKSPACE, NULL, "%s of the workspace may be written while %s is still in use",
         place_text(pair.newer->tensor), place_text(pair.older->tensor));

@@ -139,6 +139,10 @@ static void workspace_is_reused_only_after_its_last_reader(void **state)
                         "output %r\n";
     assert_string_equal(judged(graph), "");
     assert_breaks(graph, "!3 CALL %b", "!3 CALL %x", "workspace !3");
+    assert_keeps(graph, "[2,512,512]", "[2,0,512]");
+    const char *rereads = pl_test_replace(graph, "output %r", "%s : UB mem_id=2 = COPY_IN %p\noutput %r");
+    assert_breaks(rereads, "[2,512,512]", "[2,256,512]", "workspace !2:");
+    assert_breaks(rereads, "[2,512,512]", "[2,0,512]", "warning workspace: !2 CALL reads");
     assert_breaks(graph, "[2,512,512]", "[2,512,256]", "capacity !2:");
     assert_breaks(graph, "!2 CALL %a", "!2 CALL %a, %x", "structure !2: the call has 2 inputs");
 }

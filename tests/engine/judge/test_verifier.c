@@ -73,6 +73,22 @@ static void a_needless_narrow_cast_is_a_loss_of_precision(void **state)
                        "precision !10 !11:");
 }
 
+static void a_type_coarser_than_any_before_needs_less_drift(void **state)
+{
+    (void)state;
+    const char *half = "input %100 : fp16[16,16]\n"
+                       "%1 = !1 EXP %100\n"
+                       "%2 = !2 EXP %1\n"
+                       "%3 = !3 NEG %2\n"
+                       "output %3\n";
+    pl_verifier *verifier = pl_verifier_new(&(pl_verifier_options){.recipe.seed = 1});
+    feed(verifier, NULL, half);
+    const char *coarse = pl_test_replace(
+        half, "%3 = !3 NEG %2", "%4 : bf16 = !4 CAST %2\n%5 : fp16 = !5 CAST %4\n%3 = !3 NEG %5");
+    pl_assert_contains(feed(verifier, "Edit", coarse), "precision !4");
+    pl_verifier_free(verifier);
+}
+
 static void a_fault_is_reported_once_and_can_heal(void **state)
 {
     (void)state;
@@ -159,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_legal_rewrite_passes),
         cmocka_unit_test(the_op_behind_wrong_values_comes_first),
         cmocka_unit_test(a_needless_narrow_cast_is_a_loss_of_precision),
+        cmocka_unit_test(a_type_coarser_than_any_before_needs_less_drift),
         cmocka_unit_test(a_fault_is_reported_once_and_can_heal),
         cmocka_unit_test(a_second_fault_elsewhere_is_no_echo),
         cmocka_unit_test(a_pass_that_keeps_an_unknown_opcode_is_undecided),
