@@ -238,7 +238,8 @@ bool pl_scan_series(const pl_history *history, const pl_series *series,
         slots[i] = (slot){.station = stations.at[i], .earlier = earlier};
         earlier = stations.at[i].moment ? stations.at[i].moment : earlier;
     }
-    const pl_verifier_options settings = {.environments = environments, .recipe = options->recipe, .stresses = true};
+    const pl_verifier_options settings = {
+        .environments = environments, .recipe = options->recipe, .stresses = true};
     scan walk = {.history = history,
                  .series = series,
                  .options = options,

@@ -116,7 +116,8 @@ static const char *doubt(const pl_trial *trial, pl_output_index at, const pl_dif
     const pl_run *after = &trial->after.results->at[at.environment].ideal;
     const bool only_numbers = !difference->unwritten && !difference->non_finite;
     const pl_graph *old = trial->before.graph, *new = trial->after.graph;
-    /* The snapshot before gave the right outputs in spite of what it lacked, or what was guessed. */
+    /* The snapshot before gave the right outputs in spite of what it lacked, or what was guessed.
+     */
     const bool read_alike = old->properties == new->properties;
     if (after->guessed.op && !(read_alike && before->guessed.op))
         return pl_intern_format("the valid extent of %s had to be guessed",
@@ -240,7 +241,7 @@ static const char *describe_drift(const pl_trial *trial, pl_output_index at)
                                 output->name);
     const double usual = fmax(old.finite, own_rounding(&output->array));
     if (new.finite <= fmax(DRIFT_FLOOR, DRIFT_GROWTH_WITH_A_COARSER_TYPE * usual) ||
-        (new.finite <= DRIFT_GROWTH * usual && !gains_a_coarser_type(trial)))
+        (new.finite <= DRIFT_GROWTH *usual && !gains_a_coarser_type(trial)))
         return NULL;
     return pl_intern_format("the rounding error of output %s grows from %.2g to %.2g of its "
                             "largest value",

@@ -34,7 +34,8 @@ static void start(pl_stress *stress, const pl_graph *before, const pl_environmen
         return;
     for (size_t k = 0; k < stress->environment.arguments.count; k++) {
         const pl_array *array = &stress->environment.arguments.at[k].array;
-        for (size_t i = 0; array->values && pl_dtype_is_float(array->dtype) && i < array->count; i++)
+        for (size_t i = 0; array->values && pl_dtype_is_float(array->dtype) && i < array->count;
+             i++)
             array->values[i] *= SCALE;
     }
     stress->baseline = run_stressed(stress, before);
@@ -43,7 +44,7 @@ static void start(pl_stress *stress, const pl_graph *before, const pl_environmen
 static size_t count_overflows(const pl_array *old, const pl_array *new)
 {
     size_t count = 0;
-    for (size_t i = 0; old->shape == new->shape && i < old->count; i++)
+    for (size_t i = 0; old->shape == new->shape &&i < old->count; i++)
         count += isfinite(old->values[i]) && !isfinite(new->values[i]);
     return count;
 }

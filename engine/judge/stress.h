@@ -1,5 +1,6 @@
 /* The maximum that a softmax subtracts cancels out of its result, so on small inputs a wrong one
- * cannot be seen. This runs such graphs once more, on inputs large enough to overflow without it. */
+ * cannot be seen. This runs such graphs once more, on inputs large enough to overflow without it.
+ */
 #ifndef PL_JUDGE_STRESS_H
 #define PL_JUDGE_STRESS_H
 

@@ -18,7 +18,8 @@ typedef struct pl_difference {
     size_t worst;                                /* the flat index of the worst of them */
     double expected, found;                      /* its two values */
     double scale;                                /* the reference's largest finite magnitude */
-    double distance; /* the largest gap between finite values, divided by `scale` unless that is 0 */
+    double
+        distance; /* the largest gap between finite values, divided by `scale` unless that is 0 */
 } pl_difference;
 
 /* True if they agree: within `tolerance` times the scale, with NaN and infinities in the same

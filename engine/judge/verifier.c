@@ -247,7 +247,8 @@ static void judge_values(pl_verifier *verifier, pl_graph *snapshot, const char *
 {
     if (!prepare_environments(verifier, snapshot, findings))
         return;
-    pl_results *results = pl_results_of(snapshot, verifier->environments, verifier->trusted_results);
+    pl_results *results =
+        pl_results_of(snapshot, verifier->environments, verifier->trusted_results);
     const pl_trial trial = {verifier->environments,
                             {verifier->trusted, verifier->trusted_results},
                             {snapshot, results}};

@@ -78,7 +78,8 @@ static void try_mutant(campaign *run, const pl_graph *before, const pl_graph *af
     do
         mutation = (pl_mutation)pl_random_int(random, 0, PL_MUTATION_COUNT - 1);
     while (!pl_mutate(graph, before, mutation, random, &mutant));
-    pl_verifier *verifier = pl_verifier_new(&(pl_verifier_options){run->environments, .stresses = true});
+    pl_verifier *verifier =
+        pl_verifier_new(&(pl_verifier_options){run->environments, .stresses = true});
     pl_findings findings = {0};
     assert_int_equal(pl_verifier_judge(verifier, load(run, PL_BEFORE), NULL, &findings), PL_OK);
     pl_verifier_judge(verifier, graph, run->step->label, &findings);

@@ -6,7 +6,7 @@
 #include "support/equivalence.h"
 
 const char *const pl_mutation_names[] = {
-    "shift an offset",      "swap operands",  "change a scalar",      "change an opcode",
+    "shift an offset",      "swap operands",   "change a scalar",      "change an opcode",
     "drop an op",           "rewire an input", "shrink a valid shape", "move a buffer",
     "overlap live buffers", "remove a sync",
 };
@@ -170,7 +170,8 @@ static bool drop_op(const site *at)
     const bool bypassed = pl_op_in_family(op, PL_FAMILY_MAP) && is_alike(op->inputs[0], result) &&
                           !result->is_outcast;
     describe(at, bypassed ? "bypassed" : "removed");
-    /* An op that is in neither snapshot can only be named by its neighbours, or the op it replaced. */
+    /* An op that is in neither snapshot can only be named by its neighbours, or the op it replaced.
+     */
     if (!existed(at)) {
         const pl_tensor *former = pl_function_tensor(pl_graph_entry(at->before), result->magic);
         if (former)
@@ -333,13 +334,15 @@ static bool merge_operands(const site *at)
     if (op->input_count < 2)
         return false;
     const pl_tensor kept = *op->inputs[0], moved = *op->inputs[op->input_count - 1];
-    const bool in_root = pl_graph_has(at->graph, PL_PROP_WORKSPACE) && op->opcode == PL_OP_CALL && kept.storage.assigned && moved.storage.assigned &&
+    const bool in_root = pl_graph_has(at->graph, PL_PROP_WORKSPACE) && op->opcode == PL_OP_CALL &&
+                         kept.storage.assigned && moved.storage.assigned &&
                          kept.storage.start != moved.storage.start;
     const bool on_chip = pl_graph_has(at->graph, PL_PROP_SHARED_BUFFERS) &&
                          !pl_graph_has(at->graph, PL_PROP_SCHEDULED) &&
                          pl_tensor_is_on_chip(&kept) && is_alike(&kept, &moved) &&
                          kept.mem_id != moved.mem_id;
-    if ((!in_root && !on_chip) || pl_same_derivation(op->inputs[0], op->inputs[op->input_count - 1]))
+    if ((!in_root && !on_chip) ||
+        pl_same_derivation(op->inputs[0], op->inputs[op->input_count - 1]))
         return false;
     for (size_t i = 0; i < at->function->tensors.count; i++) {
         pl_tensor *other = at->function->tensors.at[i];
@@ -378,8 +381,9 @@ static bool remove_sync(const site *at)
         return false;
     pl_op *set = op->opcode == PL_OP_SYNC_DST ? set_of(op) : NULL;
     const pl_op *held = op->next;
-    while (held && (pl_op_in_family(held, PL_FAMILY_MARKER) || pl_op_has_trait(held, PL_MAY_ALIAS) ||
-                    (set && pl_op_start_pipe(held) != op->sync.waiter)))
+    while (held &&
+           (pl_op_in_family(held, PL_FAMILY_MARKER) || pl_op_has_trait(held, PL_MAY_ALIAS) ||
+            (set && pl_op_start_pipe(held) != op->sync.waiter)))
         held = held->next;
     describe(at, set ? "with its set" : "removed");
     accept(at, set);

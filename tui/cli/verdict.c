@@ -131,7 +131,8 @@ static void print_suspect(const pl_suspect *suspect)
     if (suspect->added)
         pl_text_add(&line, " (new)");
     if (suspect->origin)
-        pl_text_printf(&line, "   %s %s", suspect->origin_is_near ? "near" : "from", suspect->origin);
+        pl_text_printf(&line, "   %s %s", suspect->origin_is_near ? "near" : "from",
+                       suspect->origin);
     print_line(&line);
     for (const char *change = suspect->changes; change && *change;) {
         const size_t length = strcspn(change, "\n");
@@ -209,7 +210,8 @@ static void print_notes(const char *label, const pl_finding_list *notes, bool na
     for (size_t i = 0; i < notes->count; i++)
         pl_map_put(&last_by_reason, reason_of(&notes->at[i]), &notes->at[i]);
     for (size_t i = 0; i < notes->count; i++) {
-        const pl_finding *note = &notes->at[i], *last = pl_map_get(&last_by_reason, reason_of(note));
+        const pl_finding *note = &notes->at[i],
+                         *last = pl_map_get(&last_by_reason, reason_of(note));
         if (!last)
             continue;
         pl_map_put(&last_by_reason, reason_of(note), NULL);

@@ -28,13 +28,14 @@ bool pl_read_drops_data(const pl_op *op)
         return false;
     const pl_syms *source = pl_tensor_valid_shape(op->inputs[0]);
     const pl_ints *shape = op->outputs[0]->shape;
-    if (valid->count != shape->count ||
-        offset->count != shape->count || source->count != shape->count)
+    if (valid->count != shape->count || offset->count != shape->count ||
+        source->count != shape->count)
         return false;
     for (int axis = 0; axis < shape->count; axis++) {
         int64_t kept, held;
         if (pl_sym_is_int(valid->at[axis], &kept) &&
-            pl_sym_is_int(pl_sym_window(source->at[axis], offset->at[axis], shape->at[axis]), &held) &&
+            pl_sym_is_int(pl_sym_window(source->at[axis], offset->at[axis], shape->at[axis]),
+                          &held) &&
             kept < held)
             return true;
     }
@@ -47,7 +48,7 @@ bool pl_site_is_rewired(const pl_twins *twins, pl_site site)
     for (int i = 0; twin.op && i < PL_MIN(site.op->input_count, twin.op->input_count); i++) {
         const int64_t old = twin.op->inputs[i]->magic, new = site.op->inputs[i]->magic;
         const pl_tensor *left = pl_function_tensor(site.function, old);
-        if (old != new && left && left->producers.count && pl_function_tensor(twin.function, new))
+        if (old != new &&left && left->producers.count &&pl_function_tensor(twin.function, new))
             return true;
     }
     return false;

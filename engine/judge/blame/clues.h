@@ -1,4 +1,5 @@
-/* What the form of one op says for or against it. None of this is a fault: it only ranks suspects. */
+/* What the form of one op says for or against it. None of this is a fault: it only ranks suspects.
+ */
 #ifndef PL_JUDGE_BLAME_CLUES_H
 #define PL_JUDGE_BLAME_CLUES_H
 

@@ -118,7 +118,8 @@ static void accuse_lost_suppliers(search *state, int32_t reader, bool starved)
                                  pl_graph_has(cone->twins->after, PL_PROP_ALIASED);
             accuse(state, remains, aliases ? UPSTREAM : MISSING, "now writes nothing");
         } else {
-            const bool missed = step->computes ? !is_superseded(cone->twins, step->site.op) : starved;
+            const bool missed =
+                step->computes ? !is_superseded(cone->twins, step->site.op) : starved;
             accuse_deleted(state, step->site, missed ? MISSING : UPSTREAM);
         }
         push_sources(&work, &cone->before, lost);
@@ -173,8 +174,8 @@ static bool accuse_displaced_suppliers(search *state, int32_t reader)
         pl_map_put_index(&former, (uint64_t)supplier, 0);
         anchored |= keeps_its_place(cone, supplier, reader);
     }
-    const bool reader_stays =
-        (anchored || now->read_offset == then->read_offset) && !pl_site_is_rewired(cone->twins, now->site);
+    const bool reader_stays = (anchored || now->read_offset == then->read_offset) &&
+                              !pl_site_is_rewired(cone->twins, now->site);
     pl_step_numbers suppliers = {0};
     pl_cone_suppliers(cone, reader, &suppliers);
     for (size_t i = 0; i < suppliers.count; i++) {
@@ -188,7 +189,8 @@ static bool accuse_displaced_suppliers(search *state, int32_t reader)
         if (moved && (intrudes || !keeps_its_place(cone, supplier, reader)))
             accuse(state, step->site, reader_stays ? DISPLACES : FIRST_WRONG, "misplaced write");
         else if (intrudes && changes)
-            accuse(state, step->site, reader_stays ? DISPLACES : UPSTREAM, intruder_role(step->site.op));
+            accuse(state, step->site, reader_stays ? DISPLACES : UPSTREAM,
+                   intruder_role(step->site.op));
         else if (changes || !now->site.op)
             accuse(state, step->site, now->site.op ? UPSTREAM : FIRST_WRONG, "written by");
     }
@@ -271,8 +273,7 @@ static bool is_call_at_fault(const pl_cone *cone, pl_site site, const char *eval
 {
     const pl_twins *twins = cone->twins;
     const pl_op *twin = site.call ? pl_twin_before(twins, site).op : NULL;
-    const bool overruns =
-        site.op == cone->after.run.stopped_at.op && cone->after.run.out_of_bounds;
+    const bool overruns = site.op == cone->after.run.stopped_at.op && cone->after.run.out_of_bounds;
     if (twins->outlines)
         return twin && twin->name == site.op->name && (evaluated || overruns) &&
                (site.op->move.kind != PL_MOVE_NONE || !pl_twins_changes(twins, site, NULL)) &&
@@ -363,8 +364,8 @@ void pl_blame_values(pl_finding *finding, const pl_twins *twins, const pl_enviro
                 examine(&state, i);
         }
         const pl_run *run = &cone.after.run;
-        accuse(&state, run->stopped_at, twins->tiles && run->out_of_bounds ? DISPLACES : FIRST_WRONG,
-               "stops at");
+        accuse(&state, run->stopped_at,
+               twins->tiles && run->out_of_bounds ? DISPLACES : FIRST_WRONG, "stops at");
         accuse_short_reads(&state);
         if (!state.candidates.count)
             accuse_lost_aliases(&state);

@@ -1,6 +1,6 @@
 /* A static rule sees one graph. This adds what the graph before the pass has to say. */
-#include "judge/blame/blame.h"
 #include "judge/rules/rule.h"
+#include "judge/blame/blame.h"
 #include "ops/ops.h"
 
 static pl_site site_of(const pl_graph *graph, const pl_suspect *suspect)
@@ -32,7 +32,8 @@ static const pl_op *lost_producer(const pl_twins *twins, pl_site after, pl_site 
             continue;
         const pl_tensor *former = pl_function_tensor(before.function, input->magic);
         PL_EACH_USE (use, (former ? former : before.op->inputs[i])->producers) {
-            if (!pl_op_has_trait(use->op, PL_ALLOCATES) && is_deleted(twins, after, before, use->op))
+            if (!pl_op_has_trait(use->op, PL_ALLOCATES) &&
+                is_deleted(twins, after, before, use->op))
                 return use->op;
         }
     }

@@ -53,8 +53,8 @@ static members find_members(const pl_function *main, const pl_function *root)
 
 /* A shared leaf keeps the magics of the first subgraph, and the others list their ops alike. Gives
  * the place in `group` of the op's twin, or SIZE_MAX. */
-static size_t rank_by_magic(const pl_function *main, const members *groups,
-                            const pl_op_list *group, const pl_op *op)
+static size_t rank_by_magic(const pl_function *main, const members *groups, const pl_op_list *group,
+                            const pl_op *op)
 {
     const pl_op *model = pl_function_op(main, op->magic);
     const size_t rank = model ? groups->rank[model->slot] : SIZE_MAX;

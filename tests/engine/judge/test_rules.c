@@ -74,19 +74,20 @@ static void an_alias_sits_where_its_op_says(void **state)
     assert_breaks(graph, "[2,8] offset=[2,0]", "[2,8]", "alias !2:");
 }
 
-static const char leaf[] = "function f level=BLOCK_GRAPH properties=[tiled,scheduled,synchronised]\n"
-                           "input %x : fp32[64] DDR\n"
-                           "%a : UB mem_id=1 address=[0,256] = !1 COPY_IN %x\n"
-                           "!11 SYNC_SRC sync=[MTE2,V,1]\n"
-                           "!12 SYNC_DST sync=[MTE2,V,1]\n"
-                           "%b : UB mem_id=2 address=[256,512] = !2 EXP %a\n"
-                           "!13 BAR.V\n"
-                           "%c : UB mem_id=3 address=[512,768] = !3 ADD %a, %b\n"
-                           "!14 SYNC_SRC sync=[V,MTE3,1]\n"
-                           "!15 SYNC_DST sync=[V,MTE3,1]\n"
-                           "%y : DDR = !4 COPY_OUT %c\n"
-                           "%z : DDR = !5 COPY_OUT %a\n"
-                           "output %y, %z\n";
+static const char leaf[] =
+    "function f level=BLOCK_GRAPH properties=[tiled,scheduled,synchronised]\n"
+    "input %x : fp32[64] DDR\n"
+    "%a : UB mem_id=1 address=[0,256] = !1 COPY_IN %x\n"
+    "!11 SYNC_SRC sync=[MTE2,V,1]\n"
+    "!12 SYNC_DST sync=[MTE2,V,1]\n"
+    "%b : UB mem_id=2 address=[256,512] = !2 EXP %a\n"
+    "!13 BAR.V\n"
+    "%c : UB mem_id=3 address=[512,768] = !3 ADD %a, %b\n"
+    "!14 SYNC_SRC sync=[V,MTE3,1]\n"
+    "!15 SYNC_DST sync=[V,MTE3,1]\n"
+    "%y : DDR = !4 COPY_OUT %c\n"
+    "%z : DDR = !5 COPY_OUT %a\n"
+    "output %y, %z\n";
 
 static void live_buffers_stay_apart_and_inside(void **state)
 {
@@ -140,7 +141,8 @@ static void workspace_is_reused_only_after_its_last_reader(void **state)
     assert_string_equal(judged(graph), "");
     assert_breaks(graph, "!3 CALL %b", "!3 CALL %x", "workspace !3");
     assert_keeps(graph, "[2,512,512]", "[2,0,512]");
-    const char *rereads = pl_test_replace(graph, "output %r", "%s : UB mem_id=2 = COPY_IN %p\noutput %r");
+    const char *rereads =
+        pl_test_replace(graph, "output %r", "%s : UB mem_id=2 = COPY_IN %p\noutput %r");
     assert_breaks(rereads, "[2,512,512]", "[2,256,512]", "workspace !2:");
     assert_breaks(rereads, "[2,512,512]", "[2,0,512]", "warning workspace: !2 CALL reads");
     assert_breaks(graph, "[2,512,512]", "[2,512,256]", "capacity !2:");

@@ -122,9 +122,10 @@ static void a_pass_that_keeps_an_unknown_opcode_is_undecided(void **state)
     pl_verifier *verifier = start();
     const char *opaque = pl_test_replace(kernel, "%3 = !3 EXP", "%3 : fp32[4,8] = !3 WARP");
     pl_assert_contains(feed(verifier, "Hide", opaque), "not_judged !3: it cannot be run: !3 WARP");
-    pl_assert_contains(feed(verifier, "Break", pl_test_replace(opaque, "%5 = !5 SUB %3, %4",
-                                                               "%5 : fp32[4,8] = !5 SUB %3")),
-                       "structure !5");
+    pl_assert_contains(
+        feed(verifier, "Break",
+             pl_test_replace(opaque, "%5 = !5 SUB %3, %4", "%5 : fp32[4,8] = !5 SUB %3")),
+        "structure !5");
     pl_verifier_free(verifier);
 }
 

@@ -19,11 +19,11 @@ static const char *write_dump(const char *name, const char *versions, const char
     for (int i = 0; dumped[i]; i++) {
         for (int side = 0; side < (dumped[i] == '+' ? 2 : dumped[i] == '<'); side++) {
             const char version = versions[i + side];
-            const char *text =
-                version == 'b'   ? pl_test_replace(good, "%2, %1", "%1, %2")
-                : version == 'u' ? pl_test_replace(good, "= !1 EXP", ": fp32[4,8] = !1 WARP")
-                : version == 'x' ? "function f_1\ninput %1 : fp32[4,"
-                                 : good;
+            const char *text = version == 'b' ? pl_test_replace(good, "%2, %1", "%1, %2")
+                               : version == 'u'
+                                   ? pl_test_replace(good, "= !1 EXP", ": fp32[4,8] = !1 WARP")
+                               : version == 'x' ? "function f_1\ninput %1 : fp32[4,"
+                                                : good;
             pl_test_write(pl_intern_format("%s/Pass_%02d_%s/%s_%03d_%s_f_1.tifwkgr", name, i,
                                            passes[i], side ? "After" : "Before", i, passes[i]),
                           text);

@@ -32,7 +32,8 @@ static pl_status bisect_by_test(const pl_arguments *arguments, const pl_operand 
     const pl_series *series;
     PL_TRY(pl_history_find_series(operand->history, pl_flag_value(arguments, "--function"), &series,
                                   err));
-    const pl_oracle oracle = {.command = pl_flag_value(arguments, "--test"), .tested = print_answer};
+    const pl_oracle oracle = {.command = pl_flag_value(arguments, "--test"),
+                              .tested = print_answer};
     pl_findings findings = {0};
     pl_status status = pl_oracle_bisect(&oracle, series, &findings, err);
     if (status == PL_OK)

@@ -33,7 +33,8 @@ static bool print_pass(void *context, const pl_pass_verdict *pass, const pl_find
     const char *note = pass->heals && pass->verdict == PL_OK
                            ? pl_intern_format("the fault of %s no longer shows", pass->heals)
                            : pass->reason;
-    pl_text_add_printable(&line, note ? pl_intern_format("%-26s %s", pass->name, note) : pass->name);
+    pl_text_add_printable(&line,
+                          note ? pl_intern_format("%-26s %s", pass->name, note) : pass->name);
     pl_print("%s\n", pl_text_string(&line));
     pl_text_release(&line);
     return true;
