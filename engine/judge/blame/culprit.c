@@ -3,6 +3,7 @@
  * The search centres on each *first wrong step*: one that is wrong though no step before it is. The
  * cause is that step, or a neighbour whose values are right but now lie elsewhere, or one that is
  * gone. Each candidate gets the weight of the best evidence against it. */
+#include "ir/query.h"
 #include "judge/blame/blame.h"
 #include "judge/blame/clues.h"
 #include "judge/blame/cone.h"
