@@ -232,6 +232,22 @@ static void text_and_json_give_the_same_graph(void **state)
     }
 }
 
+static void old_text_is_not_trusted_once_shapes_are_padded(void **state)
+{
+    (void)state;
+    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
+        pl_file_name name = {side, 22, "PadLocalBuffer", "TENSOR_rows_Unroll1_PATH0_hiddenfunc0_8",
+                             .notation = PL_NOTATION_LONG};
+        const char *path = pl_intern_format("%s/dump/Pass_22_PadLocalBuffer/%s",
+                                            pl_test_corpus("pypto/healthy/dyn_loop_tail_r011"),
+                                            pl_file_name_text(&name));
+        pl_graph *graph;
+        pl_assert_ok(pl_graph_load(path, &graph, &pl_test_error));
+        assert_int_equal(graph->lacks != NULL, side == PL_AFTER);
+        pl_graph_free(graph);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +255,7 @@ int main(void)
         cmocka_unit_test(every_dump_is_a_whole_history),
         cmocka_unit_test(the_old_pipeline_places_the_workspace_before_it_synchronises),
         cmocka_unit_test(text_and_json_give_the_same_graph),
+        cmocka_unit_test(old_text_is_not_trusted_once_shapes_are_padded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
