@@ -26,7 +26,7 @@ static uint64_t moved_op_key(const pl_op *op, pl_map *cache)
 {
     (void)cache;
     uint64_t key = pl_hash_mix((uint64_t)op->magic, pl_interned_hash(op->name));
-    return pl_hash_mix(key, (uint64_t)(op->source.line + op->input_count));
+    return pl_hash_mix(pl_hash_mix(key, (uint64_t)op->source.line), (uint64_t)op->input_count);
 }
 
 static uint64_t renumbered_op_key(const pl_op *op, pl_map *cache)

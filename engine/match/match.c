@@ -65,16 +65,20 @@ static int64_t differences(const pl_match *match)
     return match->counts.added + match->counts.removed + match->counts.changed;
 }
 
-/* Magics that mean something leave most of the ops that share one wired as they were. */
-static bool magics_are_credible(const pl_match *match)
+/* Magics that mean something leave most of the ops that share one writing what they wrote. A
+ * ROOT's are new, so nothing is known across outlining. */
+static bool magics_are_credible(const pl_graph *before, const pl_graph *after)
 {
+    const pl_function *first = pl_graph_entry(before), *second = pl_graph_entry(after);
+    if (!first || !second || !before->root != !after->root)
+        return true;
     int64_t pairs = 0, rewired = 0;
-    for (size_t i = 0; i < match->op_count[PL_AFTER]; i++) {
-        const pl_match_op *entry = &match->ops[PL_AFTER][i];
-        if (!entry->twin || !entry->op->output_count || !entry->twin->op->output_count)
+    PL_EACH_OP (op, second) {
+        const pl_op *twin = pl_function_op(first, op->magic);
+        if (!twin || !op->output_count || !twin->output_count)
             continue;
         pairs++;
-        rewired += entry->op->outputs[0]->magic != entry->twin->op->outputs[0]->magic;
+        rewired += op->outputs[0]->magic != twin->outputs[0]->magic;
     }
     return rewired * 2 < pairs;
 }
@@ -85,12 +89,12 @@ static bool magics_are_credible(const pl_match *match)
 static pl_match *pair_closest(const pl_graph *before, const pl_graph *after)
 {
     pl_match *by_structure = pair_ops(before, after, PL_MATCH_STRUCTURE);
-    if (differences(by_structure) <= 1)
+    if (differences(by_structure) <= 1 || !magics_are_credible(before, after))
         return by_structure;
     pl_match *by_magic = pair_ops(before, after, PL_MATCH_SAME_RUN);
     bool trusted =
         differences(by_magic) <= differences(by_structure) ||
-        (magics_are_credible(by_magic) && by_magic->counts.changed < by_structure->counts.changed);
+        by_magic->counts.changed < by_structure->counts.changed;
     pl_match_free(trusted ? by_structure : by_magic);
     return trusted ? by_magic : by_structure;
 }

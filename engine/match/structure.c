@@ -5,26 +5,8 @@
  * the neighbours that its tensors single out. One edit spoils the "up" hash only below itself and
  * the "down" hash only above, so look-alike tiles are still told apart. What remains is symmetric:
  * there one choice is made, and spreads before the next. */
+#include "match/keys.h"
 #include "match/stages.h"
-
-#include "ir/query.h"
-#include "ops/ops.h"
-
-typedef enum key_kind {
-    KEY_WHOLE, /* up and down, each seeded with the other */
-    KEY_UP,    /* the op and all that it depends on */
-    KEY_DOWN,  /* the op and all that depends on it */
-    KEY_LABEL,
-    /* These outlast a pass that edits every op. A role is an opcode, a shape and an offset. */
-    KEY_DEED_UP, /* a deed is a role and its attributes */
-    KEY_DEED_DOWN,
-    KEY_ROLE_UP,
-    KEY_ROLE_DOWN,
-    KEY_ROLE,
-    KEY_OPCODE,
-    KEY_SHAPE,
-    KEY_COUNT
-} key_kind;
 
 enum {
     ORIGIN = 1 << 0,   /* the source line or node must agree too */
@@ -37,42 +19,42 @@ enum {
 };
 
 typedef struct stage {
-    key_kind key;
+    pl_key_kind key;
     unsigned flags;
 } stage;
 
 static const stage exact_stages[] = {
-    {KEY_WHOLE}, {KEY_UP, ORIGIN}, {KEY_DOWN, ORIGIN},  {KEY_LABEL, ORIGIN},
-    {KEY_UP},    {KEY_DOWN},       {KEY_LABEL, NEARBY},
+    {PL_BY_WHOLE}, {PL_BY_UP, ORIGIN}, {PL_BY_DOWN, ORIGIN},  {PL_BY_LABEL, ORIGIN},
+    {PL_BY_UP},    {PL_BY_DOWN},       {PL_BY_LABEL, NEARBY},
 };
 
 static const stage loose_stages[] = {
-    {KEY_UP, NEARBY},   {KEY_DOWN, NEARBY},   {KEY_LABEL, ORIGIN}, {KEY_DEED_UP},
-    {KEY_DEED_DOWN},    {KEY_ROLE_UP},        {KEY_ROLE_DOWN},     {KEY_LABEL, NEARBY},
-    {KEY_ROLE, ORIGIN}, {KEY_OPCODE, ORIGIN}, {KEY_ROLE, NEARBY},
+    {PL_BY_UP, NEARBY},   {PL_BY_DOWN, NEARBY},   {PL_BY_LABEL, ORIGIN}, {PL_BY_DEED_UP},
+    {PL_BY_DEED_DOWN},    {PL_BY_ROLE_UP},        {PL_BY_ROLE_DOWN},     {PL_BY_LABEL, NEARBY},
+    {PL_BY_ROLE, ORIGIN}, {PL_BY_OPCODE, ORIGIN}, {PL_BY_ROLE, NEARBY},
 };
 
-static const stage last_stages[] = {{KEY_OPCODE, NEARBY}, {KEY_SHAPE, ORIGIN | NEARBY}};
+static const stage last_stages[] = {{PL_BY_OPCODE, NEARBY}, {PL_BY_SHAPE, ORIGIN | NEARBY}};
 
 static const stage tie_stages[] = {
-    {KEY_WHOLE, CONTEXT | TIES},
-    {KEY_WHOLE, CONTEXT | TIES},
-    {KEY_UP, CONTEXT | TIES},
-    {KEY_DOWN, CONTEXT | TIES},
-    {KEY_LABEL, CONTEXT | TIES},
-    {KEY_DEED_UP, CONTEXT | TIES},
-    {KEY_ROLE_UP, CONTEXT | TIES},
-    {KEY_ROLE_DOWN, CONTEXT | TIES},
-    {KEY_ROLE, ORIGIN | CONTEXT | TIES},
-    {KEY_UP, TIES},
-    {KEY_ROLE_UP, TIES},
-    {KEY_ROLE_DOWN, TIES},
-    {KEY_LABEL, ORIGIN | TIES},
-    {KEY_LABEL, PREVIOUS | TIES},
-    {KEY_LABEL, NEXT | TIES},
-    {KEY_ROLE, PREVIOUS | TIES},
-    {KEY_ROLE, NEXT | TIES},
-    {KEY_LABEL, BARE | TIES},
+    {PL_BY_WHOLE, CONTEXT | TIES},
+    {PL_BY_WHOLE, CONTEXT | TIES},
+    {PL_BY_UP, CONTEXT | TIES},
+    {PL_BY_DOWN, CONTEXT | TIES},
+    {PL_BY_LABEL, CONTEXT | TIES},
+    {PL_BY_DEED_UP, CONTEXT | TIES},
+    {PL_BY_ROLE_UP, CONTEXT | TIES},
+    {PL_BY_ROLE_DOWN, CONTEXT | TIES},
+    {PL_BY_ROLE, ORIGIN | CONTEXT | TIES},
+    {PL_BY_UP, TIES},
+    {PL_BY_ROLE_UP, TIES},
+    {PL_BY_ROLE_DOWN, TIES},
+    {PL_BY_LABEL, ORIGIN | TIES},
+    {PL_BY_LABEL, PREVIOUS | TIES},
+    {PL_BY_LABEL, NEXT | TIES},
+    {PL_BY_ROLE, PREVIOUS | TIES},
+    {PL_BY_ROLE, NEXT | TIES},
+    {PL_BY_LABEL, BARE | TIES},
 };
 
 enum {
@@ -81,24 +63,11 @@ enum {
     TIE_SEARCH_LIMIT = 64,
 };
 
-typedef struct op_facts {
-    uint64_t keys[KEY_COUNT];
-    const pl_match_op *previous, *next; /* the nearest ops with operands */
-} op_facts;
-
-typedef struct tensor_facts {
-    uint64_t hash; /* of the sweep under way */
+typedef struct tensor_state {
     uint32_t name; /* shared with its counterpart; 0 while it has none */
     uint32_t visits;
-} tensor_facts;
-
-typedef struct part_facts {
-    tensor_facts *tensors;
-    pl_match_ops order;
-    bool acyclic, has_exact_keys, has_loose_keys;
-    uint64_t content; /* the sum of its labels */
-    uint64_t work;    /* the same of only the opcodes and origins, markers apart */
-} part_facts;
+    int unpaired_users; /* on the After side */
+} tensor_state;
 
 typedef struct candidate {
     uint64_t key;
@@ -109,12 +78,11 @@ typedef PL_VEC(candidate) candidates;
 
 typedef struct matcher {
     pl_match *match;
-    op_facts *ops[2];
-    part_facts *parts[2];
-    pl_map label_cache;
+    pl_keyring keys;
     uint32_t names;
     /* The two functions being paired. */
     const pl_match_part *part[2];
+ tensor_state *tensors[2]; /* by slot */
     int subgraph;        /* if not negative, the only one of the Before side that takes part */
     const stage *stages; /* of the round under way */
     size_t stage_count;
@@ -123,171 +91,9 @@ typedef struct matcher {
     candidates nearby;
 } matcher;
 
-static op_facts *facts_of(const matcher *m, const pl_match_op *entry)
+static tensor_state *state_of(const matcher *m, pl_side side, const pl_tensor *tensor)
 {
-    return &m->ops[entry->part->side][pl_match_index(m->match, entry)];
-}
-
-static part_facts *part_facts_of(const matcher *m, const pl_match_part *part)
-{
-    return &m->parts[part->side][part - m->match->parts[part->side]];
-}
-
-static tensor_facts *tensor_facts_of(const matcher *m, pl_side side, const pl_tensor *tensor)
-{
-    return &part_facts_of(m, m->part[side])->tensors[tensor->slot];
-}
-
-static bool is_bare(const pl_op *op)
-{
-    return op->input_count + op->output_count == 0;
-}
-
-static uint64_t origin_hash(const pl_op *op)
-{
-    return op->source.node
-               ? pl_interned_hash(op->source.node)
-               : pl_hash_mix(pl_interned_hash(op->source.file), (uint64_t)op->source.line);
-}
-
-/* Sets one key of every op to a hash of its seed and of all that lies on one side of it. */
-static void sweep(const matcher *m, const pl_match_part *part, bool down, const uint64_t *seeds,
-                  key_kind key)
-{
-    const part_facts *facts = part_facts_of(m, part);
-    for (size_t i = 0; i < part->function->tensors.count; i++)
-        facts->tensors[i].hash = 0;
-    for (size_t i = 0; i < part->count; i++) {
-        const pl_match_op *entry = facts->order.at[down ? part->count - 1 - i : i];
-        const pl_op *op = entry->op;
-        pl_tensor *const *from = down ? op->outputs : op->inputs;
-        pl_tensor *const *to = down ? op->inputs : op->outputs;
-        uint64_t hash = seeds[entry - part->ops];
-        for (int k = 0; facts->acyclic && k < (down ? op->output_count : op->input_count); k++)
-            hash = pl_hash_mix(hash, facts->tensors[from[k]->slot].hash);
-        for (int k = 0; k < (down ? op->input_count : op->output_count); k++)
-            facts->tensors[to[k]->slot].hash += pl_hash_mix(hash, (uint64_t)k);
-        facts_of(m, entry)->keys[key] = hash;
-    }
-}
-
-static void find_labels(matcher *m, const pl_match_part *part)
-{
-    const pl_match_op *previous = NULL, *next = NULL;
-    for (size_t i = 0; i < part->count; i++) {
-        const pl_match_op *entry = &part->ops[i], *mirror = &part->ops[part->count - 1 - i];
-        op_facts *facts = facts_of(m, entry);
-        facts->keys[KEY_LABEL] = pl_op_label(entry->op, &m->label_cache);
-        part_facts_of(m, part)->content += facts->keys[KEY_LABEL];
-        if (!pl_op_in_family(entry->op, PL_FAMILY_MARKER))
-            part_facts_of(m, part)->work +=
-                pl_hash_mix(pl_interned_hash(entry->op->name), origin_hash(entry->op));
-        facts->previous = previous;
-        facts_of(m, mirror)->next = next;
-        previous = is_bare(entry->op) ? previous : entry;
-        next = is_bare(mirror->op) ? next : mirror;
-    }
-}
-
-static void find_exact_keys(const matcher *m, const pl_match_part *part)
-{
-    part_facts *facts = part_facts_of(m, part);
-    if (facts->has_exact_keys)
-        return;
-    facts->has_exact_keys = true;
-    facts->tensors = PL_NEW(tensor_facts, part->function->tensors.count + 1);
-    facts->acyclic = pl_match_order(part, &facts->order);
-    op_facts *ops = facts_of(m, &part->ops[0]);
-    uint64_t *seeds = PL_NEW(uint64_t, part->count);
-    for (size_t i = 0; i < part->count; i++)
-        seeds[i] = ops[i].keys[KEY_LABEL];
-    sweep(m, part, false, seeds, KEY_UP);
-    sweep(m, part, true, seeds, KEY_DOWN);
-    for (size_t i = 0; i < part->count; i++) {
-        const pl_match_part *callee = pl_match_callee(m->match, &part->ops[i]);
-        seeds[i] = pl_hash_mix(ops[i].keys[KEY_UP], ops[i].keys[KEY_DOWN]) +
-                   (callee ? part_facts_of(m, callee)->content : 0);
-    }
-    sweep(m, part, false, seeds, KEY_WHOLE);
-    for (size_t i = 0; i < part->count; i++)
-        seeds[i] = ops[i].keys[KEY_WHOLE];
-    sweep(m, part, true, seeds, KEY_WHOLE);
-    free(seeds);
-}
-
-static const pl_sym *read_argument(void *context, const pl_sym *node)
-{
-    const pl_syms *words = context;
-    int64_t base, axis;
-    if (node->kind != PL_SYM_CALL || strcmp(node->name, "RUNTIME_COA_GET_PARAM_OFFSET") != 0 ||
-        node->count != 3 || !pl_sym_is_int(node->args[1], &base) ||
-        !pl_sym_is_int(node->args[2], &axis) || base < 0 || axis < 0 || base >= words->count - axis)
-        return NULL;
-    return words->at[base + axis];
-}
-
-/* A leaf's offset as it was in the subgraph that this CALL stands for. */
-static const pl_syms *offset_under_call(const pl_syms *offset, const pl_call *call)
-{
-    for (int i = 0; call->words && i < offset->count; i++)
-        offset = pl_syms_with(offset, i,
-                              pl_sym_replace(offset->at[i], read_argument, (void *)call->words));
-    return offset;
-}
-
-/* What stays of a CALL while its leaf is scheduled and its tensors are placed. */
-static uint64_t call_role(const matcher *m, const pl_match_op *call)
-{
-    const pl_match_part *callee = pl_match_callee(m->match, call);
-    const pl_syms *words = call->op->call.words;
-    uint64_t hash = callee ? part_facts_of(m, callee)->work : 0;
-    for (int i = 0; words && i < words->count; i++)
-        if (words->at[i]->kind == PL_SYM_INT && words->at[i]->value <= INT32_MAX)
-            hash = pl_hash_mix(hash, (uint64_t)words->at[i]->value);
-    return hash;
-}
-
-/* A view and the copy that it becomes play the same role. */
-static uint64_t role_hash(const matcher *m, const pl_match_op *entry, uint64_t shape)
-{
-    const pl_op *op = entry->op;
-    bool moves = pl_op_in_family(op, PL_FAMILY_READ) || pl_op_in_family(op, PL_FAMILY_WRITE);
-    uint64_t hash = moves ? pl_op_info_of(op)->family : pl_interned_hash(op->name);
-    if (pl_op_has_trait(op, PL_SYNCS))
-        hash = pl_hash_mix(pl_hash_mix(hash, op->sync.setter), op->sync.waiter);
-    if (op->opcode == PL_OP_CALL)
-        hash = call_role(m, entry);
-    if (op->constant)
-        hash = op->constant->hash;
-    const pl_syms *offset = pl_move_offset(&op->move);
-    if (offset && m->call && entry->part->side == PL_AFTER)
-        offset = offset_under_call(offset, m->call);
-    return pl_hash_mix(pl_hash_mix(hash, shape), pl_interned_hash(offset));
-}
-
-static void find_loose_keys(matcher *m, const pl_match_part *part)
-{
-    if (part_facts_of(m, part)->has_loose_keys)
-        return;
-    part_facts_of(m, part)->has_loose_keys = true;
-    uint64_t *seeds = PL_NEW(uint64_t, part->count);
-    for (size_t i = 0; i < part->count; i++) {
-        const pl_op *op = part->ops[i].op;
-        uint64_t *keys = facts_of(m, &part->ops[i])->keys;
-        keys[KEY_OPCODE] = pl_interned_hash(op->name);
-        keys[KEY_SHAPE] =
-            pl_hash_mix(op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0,
-                        op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
-        keys[KEY_ROLE] = role_hash(m, &part->ops[i], keys[KEY_SHAPE]);
-        seeds[i] = pl_hash_mix(keys[KEY_ROLE], origin_hash(op));
-    }
-    sweep(m, part, false, seeds, KEY_ROLE_UP);
-    sweep(m, part, true, seeds, KEY_ROLE_DOWN);
-    for (size_t i = 0; i < part->count; i++)
-        seeds[i] = pl_hash_mix(seeds[i], pl_attrs_label(part->ops[i].op->attrs, &m->label_cache));
-    sweep(m, part, false, seeds, KEY_DEED_UP);
-    sweep(m, part, true, seeds, KEY_DEED_DOWN);
-    free(seeds);
+    return &m->tensors[side][tensor->slot];
 }
 
 static uint64_t context_hash(const matcher *m, const pl_match_op *entry)
@@ -295,9 +101,9 @@ static uint64_t context_hash(const matcher *m, const pl_match_op *entry)
     const pl_op *op = entry->op;
     uint64_t hash = 0;
     for (int i = 0; i < op->input_count; i++)
-        hash = pl_hash_mix(hash, tensor_facts_of(m, entry->part->side, op->inputs[i])->name);
+        hash = pl_hash_mix(hash, state_of(m, entry->part->side, op->inputs[i])->name);
     for (int i = 0; i < op->output_count; i++)
-        hash = pl_hash_mix(hash, tensor_facts_of(m, entry->part->side, op->outputs[i])->name);
+        hash = pl_hash_mix(hash, state_of(m, entry->part->side, op->outputs[i])->name);
     return hash;
 }
 
@@ -311,10 +117,10 @@ static uint64_t pair_number(const matcher *m, const pl_match_op *entry)
 
 static uint64_t key_of(const matcher *m, const candidate *item, stage how)
 {
-    const op_facts *facts = facts_of(m, item->entry);
+    const pl_op_keys *facts = pl_keys_of(&m->keys, item->entry);
     uint64_t key = pl_hash_mix(facts->keys[how.key], (uint64_t)item->operand);
     if (how.flags & ORIGIN)
-        key = pl_hash_mix(key, origin_hash(item->entry->op));
+        key = pl_hash_mix(key, pl_origin_hash(item->entry->op));
     if (how.flags & CONTEXT)
         key = pl_hash_mix(key, context_hash(m, item->entry));
     if (how.flags & (PREVIOUS | NEXT))
@@ -334,13 +140,13 @@ static int compare_candidates(const void *left, const void *right)
 
 static void link_tensors(matcher *m, const pl_tensor *before, const pl_tensor *after)
 {
-    tensor_facts *a = tensor_facts_of(m, PL_BEFORE, before),
-                 *b = tensor_facts_of(m, PL_AFTER, after);
+    tensor_state *a = state_of(m, PL_BEFORE, before),
+                 *b = state_of(m, PL_AFTER, after);
     if (!a->name && !b->name)
         a->name = b->name = ++m->names;
     int users = before->producers.count + before->consumers.count + after->producers.count +
                 after->consumers.count;
-    if (users > FEW_USERS && (a->visits >= MOST_VISITS || b->visits >= MOST_VISITS))
+    if (!b->unpaired_users || (users > FEW_USERS && (a->visits >= MOST_VISITS || b->visits >= MOST_VISITS)))
         return;
     a->visits++;
     b->visits++;
@@ -355,11 +161,18 @@ static void link_operands(matcher *m, const pl_op *before, const pl_op *after)
         link_tensors(m, before->inputs[i], after->inputs[i]);
 }
 
+static void count_users(const matcher *m, const pl_op *after, int change)
+{
+    for (int i = 0; i < after->input_count + after->output_count; i++)
+        state_of(m, PL_AFTER, pl_op_operand(after, i))->unpaired_users += change;
+}
+
 static void pair(matcher *m, pl_match_op *before, pl_match_op *after)
 {
     if (before->twin || after->twin)
         return;
     pl_match_pair(before, after);
+ count_users(m, after->op, -1);
     link_operands(m, before->op, after->op);
 }
 
@@ -428,6 +241,7 @@ static void pair_users(matcher *m, pl_port_pair tensors, bool consumers)
 static void spread(matcher *m)
 {
     for (size_t i = 0; i < m->waiting.count; i++) {
+ if (!state_of(m, PL_AFTER, m->waiting.at[i].tensor[PL_AFTER])->unpaired_users) continue;
         pair_users(m, m->waiting.at[i], false);
         pair_users(m, m->waiting.at[i], true);
     }
@@ -461,10 +275,10 @@ static void pair_ties(matcher *m, candidates *list, stage how)
 static void revisit(matcher *m)
 {
     const pl_match_part *after = m->part[PL_AFTER];
-    tensor_facts *tensors = part_facts_of(m, after)->tensors;
+    tensor_state *tensors = m->tensors[PL_AFTER];
     for (size_t i = 0; i < after->function->tensors.count; i++)
         tensors[i].visits = 0;
-    tensors = part_facts_of(m, m->part[PL_BEFORE])->tensors;
+    tensors = m->tensors[PL_BEFORE];
     for (size_t i = 0; m->subgraph < 0 && i < m->part[PL_BEFORE]->function->tensors.count; i++)
         tensors[i].visits = 0;
     pl_port_pairs ports = {0};
@@ -498,28 +312,42 @@ static void break_ties(matcher *m, candidates *list, bool bare)
             pair_ties(m, list, tie_stages[i]);
 }
 
+static void start_functions(matcher *m, const pl_match_part *before, const pl_match_part *after)
+{
+    m->part[PL_AFTER] = after;
+    /* All leaves are paired with one graph, whose state is made only once. */
+    if (m->part[PL_BEFORE] != before) {
+        free(m->tensors[PL_BEFORE]);
+        m->tensors[PL_BEFORE] = PL_NEW(tensor_state, before->function->tensors.count + 1);
+    }
+    free(m->tensors[PL_AFTER]);
+    m->tensors[PL_AFTER] = PL_NEW(tensor_state, after->function->tensors.count + 1);
+    for (const pl_match_op *entry = after->ops; entry < after->ops + after->count; entry++)
+        count_users(m, entry->op, !entry->twin);
+    m->part[PL_BEFORE] = before;
+}
+
 /* `scope` holds the ops of `before` that may be paired. */
 static void pair_functions(matcher *m, const pl_match_part *before, const pl_match_ops *scope,
                            const pl_match_part *after)
 {
     if (!before->count || !after->count)
         return;
-    m->part[PL_BEFORE] = before;
-    m->part[PL_AFTER] = after;
+    start_functions(m, before, after);
     candidates wired = {0}, bare = {0};
     size_t before_count = scope ? scope->count : before->count;
     for (size_t i = 0; i < before_count + after->count; i++) {
         pl_match_op *entry = i >= before_count ? &after->ops[i - before_count]
                              : scope           ? scope->at[i]
                                                : &before->ops[i];
-        PL_PUSH(is_bare(entry->op) ? &bare : &wired, (candidate){.entry = entry});
+        PL_PUSH(pl_op_is_bare(entry->op) ? &bare : &wired, (candidate){.entry = entry});
     }
-    find_exact_keys(m, before);
-    find_exact_keys(m, after);
+    pl_keys_find_exact(&m->keys, before);
+    pl_keys_find_exact(&m->keys, after);
     run_stages(m, &wired, exact_stages, PL_COUNT_OF(exact_stages));
     if (prune(&wired) || prune(&bare)) {
-        find_loose_keys(m, before);
-        find_loose_keys(m, after);
+        pl_keys_find_loose(&m->keys, before, NULL);
+        pl_keys_find_loose(&m->keys, after, m->call);
         run_stages(m, &wired, loose_stages, PL_COUNT_OF(loose_stages));
         break_ties(m, &wired, false);
     }
@@ -571,9 +399,9 @@ static void pair_equal_leaves(const matcher *m)
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
         for (size_t i = 1; i < m->match->part_count[side]; i++) {
             pl_match_part *part = &m->match->parts[side][i];
-            pl_match_part *other = pl_map_get(&by_content, m->parts[side][i].content);
+            pl_match_part *other = pl_map_get(&by_content, pl_keys_content(&m->keys, part));
             if (!part->twin && side == PL_BEFORE) {
-                pl_map_put(&by_content, m->parts[side][i].content, part);
+                pl_map_put(&by_content, pl_keys_content(&m->keys, part), part);
             } else if (!part->twin && other && !other->twin) {
                 part->twin = other;
                 other->twin = part;
@@ -585,13 +413,7 @@ static void pair_equal_leaves(const matcher *m)
 
 void pl_match_by_structure(pl_match *match)
 {
-    matcher m = {.match = match, .subgraph = -1};
-    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
-        m.ops[side] = PL_NEW(op_facts, match->op_count[side] + 1);
-        m.parts[side] = PL_NEW(part_facts, match->part_count[side]);
-        for (size_t i = 0; i < match->part_count[side]; i++)
-            find_labels(&m, &match->parts[side][i]);
-    }
+    matcher m = {.match = match, .keys = pl_keyring_open(match), .subgraph = -1};
     pl_match_part *before = match->parts[PL_BEFORE], *after = match->parts[PL_AFTER];
     before->twin = after;
     after->twin = before;
@@ -604,15 +426,9 @@ void pl_match_by_structure(pl_match *match)
     if (pl_match_outlines(match))
         pair_leaves_with_subgraphs(&m);
 
-    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++) {
-        for (size_t i = 0; i < match->part_count[side]; i++) {
-            free(m.parts[side][i].tensors);
-            PL_VEC_FREE(&m.parts[side][i].order);
-        }
-        free(m.parts[side]);
-        free(m.ops[side]);
-    }
-    pl_map_release(&m.label_cache);
+    pl_keyring_close(&m.keys);
+    free(m.tensors[PL_BEFORE]);
+    free(m.tensors[PL_AFTER]);
     PL_VEC_FREE(&m.waiting);
     PL_VEC_FREE(&m.nearby);
 }

@@ -40,7 +40,7 @@ static void cast_vote(election *vote, pl_number_kind kind, int64_t before, int64
 {
     uint64_t key = number_key(kind, before);
     int64_t index = pl_map_get_index(&vote->by_before, key);
-    if (index < 0) {
+    if (index < 0 || !vote->ballots.at) {
         pl_map_put_index(&vote->by_before, key, (int64_t)vote->ballots.count);
         PL_PUSH(&vote->ballots, (ballot){kind, before, after, weight});
         return;

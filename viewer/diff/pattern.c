@@ -9,7 +9,7 @@ enum { MOST_NESTED = 4, MOST_NAMED = 7 };
 void pl_tally_add(pl_tally *tally, const char *name)
 {
     int64_t index = pl_map_get_index(&tally->by_name, PL_KEY(name));
-    if (index < 0) {
+    if (index < 0 || !tally->rows.at) {
         index = (int64_t)tally->rows.count;
         pl_map_put_index(&tally->by_name, PL_KEY(name), index);
         PL_PUSH(&tally->rows, (struct pl_tally_row){name, 0});

@@ -11,11 +11,11 @@ enum { MOST_OPCODES_NAMED = 6 };
 pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op)
 {
 
-    bool in_leaf = graph->root && function != graph->root;
+    bool in_root = graph->root && graph->root == function;
     return (pl_op_mention){
         .magic = op->magic,
-        .leaf = in_leaf ? function->program_id : -1,
-        .in_root = function == graph->root,
+        .leaf = graph->root && !in_root ? function->program_id : -1,
+        .in_root = in_root,
         .leaf_hash = function->hash,
         .label = pl_graph_op_label(graph, function, op),
         .opcode = op->name,

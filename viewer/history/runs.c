@@ -180,9 +180,12 @@ pl_status pl_runs_compare(const pl_history *const history[2], const char *functi
         status = compare_series(&s, pairs.at[i]);
         compared += s.found.compared;
         size_t position = s.found.kind == PL_PARTING_NONE ? SIZE_MAX : s.position;
-        bool first = i == 0 || position < earliest;
-        pl_parting_release(first ? parting : &s.found);
-        *parting = first ? s.found : *parting;
+        if (i == 0 || position < earliest) {
+            pl_parting later = *parting;
+            *parting = s.found;
+            s.found = later;
+        }
+        pl_parting_release(&s.found);
         earliest = PL_MIN(earliest, position);
         PL_VEC_FREE(&s.steps);
     }

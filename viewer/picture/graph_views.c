@@ -55,7 +55,7 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     for (pl_match_op *entry = first; entry < end; entry++) {
         int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
         if (index >= 0 && index < (int64_t)places.count &&
-            entry->op->input_count + entry->op->output_count > 0 &&
+            !pl_op_is_bare(entry->op) &&
             !(entry->op->constant && (changed_only || match->graph[PL_AFTER]->root)))
             PL_PUSH(&places.at[index], entry);
     }
@@ -115,7 +115,7 @@ void pl_draw_surroundings(pl_canvas *canvas, const pl_match *match, const pl_mat
                       .fold_above = PANEL_NODES / 2,
                       .most_nodes = CHANGED_GRAPH_NODES,
                       .with_clusters = true,
-                      .with_neighbours = focus->op->input_count + focus->op->output_count == 0,
+                      .with_neighbours = pl_op_is_bare(focus->op),
                       .is_excerpt = true};
     pl_match_surroundings(match, focus, &scene.ops);
     pl_scene_draw(&scene, canvas, canvas->graph);

@@ -32,11 +32,6 @@ typedef struct chart {
     double left[MEMORIES], width;
 } chart;
 
-static const pl_tensor *operand(const pl_op *op, int index)
-{
-    return index < op->input_count ? op->inputs[index] : op->outputs[index - op->input_count];
-}
-
 static void find_allocations(chart *c)
 {
     const pl_match_part *leaf = c->timeline->leaf;
@@ -46,7 +41,7 @@ static void find_allocations(chart *c)
         for (int i = 0;
              !pl_op_in_family(op, PL_FAMILY_MARKER) && i < op->input_count + op->output_count;
              i++) {
-            const pl_tensor *tensor = operand(op, i);
+            const pl_tensor *tensor = pl_op_operand(op, i);
             pl_range range = tensor->mem_range;
             if (!pl_memory_is_on_chip(tensor->memory) || range.start < 0 ||
                 range.end <= range.start)
@@ -141,7 +136,7 @@ static void draw_rows(const chart *c)
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
                                                            : PL_LOOK_PLAIN;
-        const char *was = entry->moved && step_number(entry) != step_number(entry->twin)
+        const char *was = entry->moved && entry->twin && step_number(entry) != step_number(entry->twin)
                               ? pl_intern_format("  (was step %d)", step_number(entry->twin))
                               : "";
         const char *text =

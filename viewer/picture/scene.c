@@ -81,26 +81,21 @@ static bool add_op(stage *s, const pl_match_op *entry, bool is_neighbour, int mo
     return true;
 }
 
-static bool is_bare(const pl_op *op)
-{
-    return op->input_count + op->output_count == 0;
-}
-
 /* For an op without operands: the nearest one in the list that has some. */
 static const pl_match_op *next_wired(const pl_match_op *entry, bool forward)
 {
     enum { LONGEST_RUN = 32 };
     const pl_op *op = entry->op;
-    for (int steps = 0; op && is_bare(op) && steps < LONGEST_RUN; steps++)
+    for (int steps = 0; op && pl_op_is_bare(op) && steps < LONGEST_RUN; steps++)
         op = forward ? op->next : op->previous;
-    return op && !is_bare(op) ? pl_match_beside(entry, op) : NULL;
+    return op && !pl_op_is_bare(op) ? pl_match_beside(entry, op) : NULL;
 }
 
 /* Neighbours that came or went belong to another rewrite; a tensor stands in for them. */
 static void add_neighbours(stage *s, const pl_match_op *entry, int most)
 {
     const pl_op *op = entry->op;
-    for (int forward = 0; is_bare(op) && forward < 2; forward++)
+    for (int forward = 0; pl_op_is_bare(op) && forward < 2; forward++)
         if (next_wired(entry, forward))
             add_op(s, next_wired(entry, forward), true, most);
     for (int i = 0; i < op->input_count + op->output_count; i++) {
@@ -223,9 +218,9 @@ static void wire(stage *s, const pl_match_op *entry)
         if (tensor->is_outcast || (tensor->consumers.count && !has_drawn_reader(s, entry, tensor)))
             add_arrow(s, self, tensor_figure(s, self, entry, tensor, -1 - i), tensor, side);
     }
-    if (is_bare(op) && next_wired(entry, false))
+    if (pl_op_is_bare(op) && next_wired(entry, false))
         add_arrow(s, figure_of(s, next_wired(entry, false)), self, NULL, side);
-    if (is_bare(op) && next_wired(entry, true))
+    if (pl_op_is_bare(op) && next_wired(entry, true))
         add_arrow(s, self, figure_of(s, next_wired(entry, true)), NULL, side);
 }
 

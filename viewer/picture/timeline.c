@@ -79,7 +79,7 @@ static bool is_step(const pl_op *op, pl_picture_view view)
 static void choose_steps(pl_timeline *timeline, pl_canvas *canvas, pl_picture_view view)
 {
     const pl_match_op *centre = timeline->focus           ? timeline->focus
-                                : timeline->clashes.count ? timeline->clashes.at[0].op
+                                : timeline->clashes.at ? timeline->clashes.at[0].op
                                                           : NULL;
     pl_match_ops *steps = &timeline->steps;
     size_t most = view == PL_VIEW_MEMORY ? MOST_MEMORY_STEPS : MOST_PIPE_STEPS, middle = 0;
