@@ -41,7 +41,8 @@ static void flatten(part_keys *facts, const pl_match_part *part)
     facts->acyclic = pl_match_order(part, &order);
     for (size_t i = 0; i < order.count; i++) {
         const pl_op *op = order.at[i]->op;
-        PL_PUSH(&facts->order, (flat_op){(size_t)(order.at[i] - part->ops), facts->slots.count, op->input_count, op->output_count});
+        PL_PUSH(&facts->order, (flat_op){(size_t)(order.at[i] - part->ops), facts->slots.count,
+                                         op->input_count, op->output_count});
         for (int k = 0; k < op->input_count + op->output_count; k++)
             PL_PUSH(&facts->slots, pl_op_operand(op, k)->slot);
     }
@@ -49,14 +50,16 @@ static void flatten(part_keys *facts, const pl_match_part *part)
 }
 
 /* Sets one key of every op to a hash of its seed and of all that lies on one side of it. */
-static void sweep(const pl_keyring *ring, const pl_match_part *part, bool down, const uint64_t *seeds, pl_key_kind key)
+static void sweep(const pl_keyring *ring, const pl_match_part *part, bool down,
+                  const uint64_t *seeds, pl_key_kind key)
 {
     const part_keys *facts = part_keys_of(ring, part);
     pl_op_keys *ops = pl_keys_of(ring, &part->ops[0]);
     uint64_t *tensors = PL_NEW(uint64_t, part->function->tensors.count + 1);
     for (size_t i = 0; i < facts->order.count; i++) {
         flat_op op = facts->order.at[down ? facts->order.count - 1 - i : i];
-        size_t from = op.slots + (size_t)(down ? op.inputs : 0), to = op.slots + (size_t)(down ? 0 : op.inputs);
+        size_t from = op.slots + (size_t)(down ? op.inputs : 0),
+               to = op.slots + (size_t)(down ? 0 : op.inputs);
         uint64_t hash = seeds[op.index];
         for (int k = 0; facts->acyclic && k < (down ? op.outputs : op.inputs); k++)
             hash = pl_hash_mix(hash, tensors[facts->slots.at[from + k]]);
@@ -143,7 +146,8 @@ static uint64_t call_role(const pl_keyring *ring, const pl_match_op *call)
 }
 
 /* A view and the copy that it becomes play the same role. */
-static uint64_t role_hash(const pl_keyring *ring, const pl_match_op *entry, uint64_t shape, const pl_call *call)
+static uint64_t role_hash(const pl_keyring *ring, const pl_match_op *entry, uint64_t shape,
+                          const pl_call *call)
 {
     const pl_op *op = entry->op;
     bool moves = pl_op_in_family(op, PL_FAMILY_READ) || pl_op_in_family(op, PL_FAMILY_WRITE);
@@ -160,6 +164,14 @@ static uint64_t role_hash(const pl_keyring *ring, const pl_match_op *entry, uint
     return pl_hash_mix(pl_hash_mix(hash, shape), pl_interned_hash(offset));
 }
 
+/* What a write goes into may be split up, or become a parameter of any size. */
+static uint64_t tile_shape_hash(const pl_op *op)
+{
+    if (op->input_count && pl_op_in_family(op, PL_FAMILY_WRITE))
+        return pl_interned_hash(op->inputs[0]->shape);
+    return op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0;
+}
+
 void pl_keys_find_loose(pl_keyring *ring, const pl_match_part *part, const pl_call *call)
 {
     if (part_keys_of(ring, part)->has_loose_keys)
@@ -171,15 +183,15 @@ void pl_keys_find_loose(pl_keyring *ring, const pl_match_part *part, const pl_ca
         uint64_t *keys = pl_keys_of(ring, &part->ops[i])->keys;
         keys[PL_BY_OPCODE] = pl_interned_hash(op->name);
         keys[PL_BY_SHAPE] =
-            pl_hash_mix(op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0,
-                        op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
+            pl_hash_mix(tile_shape_hash(op), op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
         keys[PL_BY_ROLE] = role_hash(ring, &part->ops[i], keys[PL_BY_SHAPE], call);
         seeds[i] = pl_hash_mix(keys[PL_BY_ROLE], pl_origin_hash(op));
     }
     sweep(ring, part, false, seeds, PL_BY_ROLE_UP);
     sweep(ring, part, true, seeds, PL_BY_ROLE_DOWN);
     for (size_t i = 0; i < part->count; i++)
-        seeds[i] = pl_hash_mix(seeds[i], pl_attrs_label(part->ops[i].op->attrs, &ring->label_cache));
+        seeds[i] =
+            pl_hash_mix(seeds[i], pl_attrs_label(part->ops[i].op->attrs, &ring->label_cache));
     sweep(ring, part, false, seeds, PL_BY_DEED_UP);
     sweep(ring, part, true, seeds, PL_BY_DEED_DOWN);
     free(seeds);

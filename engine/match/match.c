@@ -92,9 +92,8 @@ static pl_match *pair_closest(const pl_graph *before, const pl_graph *after)
     if (differences(by_structure) <= 1 || !magics_are_credible(before, after))
         return by_structure;
     pl_match *by_magic = pair_ops(before, after, PL_MATCH_SAME_RUN);
-    bool trusted =
-        differences(by_magic) <= differences(by_structure) ||
-        by_magic->counts.changed < by_structure->counts.changed;
+    bool trusted = differences(by_magic) <= differences(by_structure) ||
+                   by_magic->counts.changed < by_structure->counts.changed;
     pl_match_free(trusted ? by_structure : by_magic);
     return trusted ? by_magic : by_structure;
 }

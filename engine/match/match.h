@@ -84,7 +84,7 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
 
 static inline bool pl_op_is_bare(const pl_op *op)
 {
- return op->input_count + op->output_count == 0;
+    return op->input_count + op->output_count == 0;
 }
 
 static inline bool pl_same_origin(const pl_op *a, const pl_op *b)

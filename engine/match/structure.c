@@ -82,9 +82,9 @@ typedef struct matcher {
     uint32_t names;
     /* The two functions being paired. */
     const pl_match_part *part[2];
- tensor_state *tensors[2]; /* by slot */
-    int subgraph;        /* if not negative, the only one of the Before side that takes part */
-    const stage *stages; /* of the round under way */
+    tensor_state *tensors[2]; /* by slot */
+    int subgraph;             /* if not negative, the only one of the Before side that takes part */
+    const stage *stages;      /* of the round under way */
     size_t stage_count;
     const pl_call *call; /* the one that runs that subgraph */
     pl_port_pairs waiting;
@@ -140,13 +140,13 @@ static int compare_candidates(const void *left, const void *right)
 
 static void link_tensors(matcher *m, const pl_tensor *before, const pl_tensor *after)
 {
-    tensor_state *a = state_of(m, PL_BEFORE, before),
-                 *b = state_of(m, PL_AFTER, after);
+    tensor_state *a = state_of(m, PL_BEFORE, before), *b = state_of(m, PL_AFTER, after);
     if (!a->name && !b->name)
         a->name = b->name = ++m->names;
     int users = before->producers.count + before->consumers.count + after->producers.count +
                 after->consumers.count;
-    if (!b->unpaired_users || (users > FEW_USERS && (a->visits >= MOST_VISITS || b->visits >= MOST_VISITS)))
+    if (!b->unpaired_users ||
+        (users > FEW_USERS && (a->visits >= MOST_VISITS || b->visits >= MOST_VISITS)))
         return;
     a->visits++;
     b->visits++;
@@ -172,7 +172,7 @@ static void pair(matcher *m, pl_match_op *before, pl_match_op *after)
     if (before->twin || after->twin)
         return;
     pl_match_pair(before, after);
- count_users(m, after->op, -1);
+    count_users(m, after->op, -1);
     link_operands(m, before->op, after->op);
 }
 
@@ -241,7 +241,8 @@ static void pair_users(matcher *m, pl_port_pair tensors, bool consumers)
 static void spread(matcher *m)
 {
     for (size_t i = 0; i < m->waiting.count; i++) {
- if (!state_of(m, PL_AFTER, m->waiting.at[i].tensor[PL_AFTER])->unpaired_users) continue;
+        if (!state_of(m, PL_AFTER, m->waiting.at[i].tensor[PL_AFTER])->unpaired_users)
+            continue;
         pair_users(m, m->waiting.at[i], false);
         pair_users(m, m->waiting.at[i], true);
     }

@@ -129,7 +129,8 @@ pl_status pl_costs_compare(const pl_history *const history[2], const char *funct
         int run = series[1] != NULL;
         if (series[0] && series[1])
             status = compare_series(history, pairs.at[i], report, err);
-        else if (series[run]) PL_PUSH(&report->not_compared,
+        else if (series[run])
+            PL_PUSH(&report->not_compared,
                     pl_intern_format("function %s, which only %s has", series[run]->function,
                                      history[run]->folder));
     }

@@ -252,6 +252,40 @@ void pl_canvas_tint(pl_canvas *canvas, Agnode_t *node, pl_memory memory)
     pl_canvas_set(node, "fillcolor", memory_fill(memory));
 }
 
+typedef PL_VEC(Agnode_t *) node_list;
+
+/* The first few nodes of a cluster that no edge leaves, or enters. */
+static node_list find_ends(Agraph_t *cluster, bool bottom)
+{
+    enum { MOST_ENDS = 6 };
+    node_list ends = {0};
+    Agraph_t *graph = agroot(cluster);
+    for (Agnode_t *node = agfstnode(cluster); node && ends.count < MOST_ENDS;
+         node = agnxtnode(cluster, node))
+        if (agdegree(graph, node, !bottom, bottom) == 0)
+            PL_PUSH(&ends, node);
+    return ends;
+}
+
+/* By invisible edges. Graphviz's own packing frees the memory of clusters twice. */
+void pl_canvas_stack(const pl_canvas *canvas, size_t columns)
+{
+    PL_VEC(Agraph_t *) clusters = {0};
+    for (Agraph_t *cluster = agfstsubg(canvas->graph); cluster; cluster = agnxtsubg(cluster))
+        PL_PUSH(&clusters, cluster);
+    for (size_t i = columns; i < clusters.count; i++) {
+        node_list above = find_ends(clusters.at[i - columns], true),
+                  below = find_ends(clusters.at[i], false);
+        for (size_t k = 0; k < above.count * below.count; k++)
+            pl_canvas_set(agedge(canvas->graph, above.at[k / below.count],
+                                 below.at[k % below.count], NULL, 1),
+                          "style", "invis");
+        PL_VEC_FREE(&above);
+        PL_VEC_FREE(&below);
+    }
+    PL_VEC_FREE(&clusters);
+}
+
 static Agnode_t *pin(Agnode_t *node, pl_place place)
 {
     pl_canvas_set(node, "fixedsize", "shape");

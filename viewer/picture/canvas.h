@@ -51,6 +51,9 @@ Agedge_t *pl_canvas_edge(pl_canvas *canvas, Agnode_t *from, Agnode_t *to, pl_loo
 /* Fills a node with the colour of a memory, which then appears in the legend. */
 void pl_canvas_tint(pl_canvas *canvas, Agnode_t *node, pl_memory memory);
 
+/* Sets out the outermost clusters, which no edge may join, in so many columns. */
+void pl_canvas_stack(const pl_canvas *canvas, size_t columns);
+
 /* On a pinned canvas: a box with one line in it, and a bare line that starts at the left. */
 Agnode_t *pl_canvas_box(pl_canvas *canvas, pl_look look, pl_place place, const char *text);
 Agnode_t *pl_canvas_caption(pl_canvas *canvas, pl_look look, pl_place place, const char *text);

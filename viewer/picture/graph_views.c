@@ -17,16 +17,6 @@ enum {
     HEADING_WIDTH = 60,
 };
 
-/* Parts that no edge joins are set out in rows. */
-static void arrange_in_rows(const pl_canvas *canvas, int columns)
-{
-    pl_canvas_set(canvas->graph, "packmode", pl_intern_format("array_it%d", columns));
-    pl_canvas_set(canvas->graph, "pack", "14");
-    /* When it packs, dot does not add the ranks that edge labels need. */
-    pl_canvas_set(canvas->graph, "ranksep", "0.12");
-    agattr(canvas->graph, AGEDGE, (char *)"minlen", (char *)"2");
-}
-
 static void note_left_out(pl_canvas *canvas, size_t ops)
 {
     if (ops)
@@ -54,8 +44,7 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     }
     for (pl_match_op *entry = first; entry < end; entry++) {
         int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
-        if (index >= 0 && index < (int64_t)places.count &&
-            !pl_op_is_bare(entry->op) &&
+        if (index >= 0 && index < (int64_t)places.count && !pl_op_is_bare(entry->op) &&
             !(entry->op->constant && (changed_only || match->graph[PL_AFTER]->root)))
             PL_PUSH(&places.at[index], entry);
     }
@@ -82,8 +71,7 @@ static size_t draw_root_and_leaves(pl_canvas *canvas, pl_scene scene)
     leaves.ops.count -= count;
     leaves.most_nodes -= canvas->node_count;
     left_out += pl_scene_draw(&leaves, canvas, canvas->graph);
-    if (count && leaves.ops.count)
-        arrange_in_rows(canvas, 8);
+    pl_canvas_stack(canvas, 6);
     return left_out;
 }
 
@@ -190,8 +178,7 @@ static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
         pl_canvas_note(canvas, "Left out too: %s of change, which the text diff lists.",
                        pl_counted((int64_t)groups_left_out, "rarer kind"));
     note_left_out(canvas, ops_left_out);
-    if (panels > 1)
-        arrange_in_rows(canvas, panels == 4 ? 2 : 3);
+    pl_canvas_stack(canvas, panels == 4 ? 2 : 3);
 }
 
 /* Whether the point of the change is how ops are gathered into subgraphs or leaves. */

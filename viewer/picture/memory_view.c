@@ -136,9 +136,10 @@ static void draw_rows(const chart *c)
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
                                                            : PL_LOOK_PLAIN;
-        const char *was = entry->moved && entry->twin && step_number(entry) != step_number(entry->twin)
-                              ? pl_intern_format("  (was step %d)", step_number(entry->twin))
-                              : "";
+        const char *was =
+            entry->moved && entry->twin && step_number(entry) != step_number(entry->twin)
+                ? pl_intern_format("  (was step %d)", step_number(entry->twin))
+                : "";
         const char *text =
             pl_intern_format("%d  %s%s !%lld%s%s", step_number(entry), pl_look_mark(look),
                              pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,

@@ -78,13 +78,13 @@ static bool is_step(const pl_op *op, pl_picture_view view)
 
 static void choose_steps(pl_timeline *timeline, pl_canvas *canvas, pl_picture_view view)
 {
-    const pl_match_op *centre = timeline->focus           ? timeline->focus
+    const pl_match_op *centre = timeline->focus        ? timeline->focus
                                 : timeline->clashes.at ? timeline->clashes.at[0].op
-                                                          : NULL;
+                                                       : NULL;
     pl_match_ops *steps = &timeline->steps;
     size_t most = view == PL_VIEW_MEMORY ? MOST_MEMORY_STEPS : MOST_PIPE_STEPS, middle = 0;
     for (size_t i = 0; i < timeline->leaf->count; i++) {
-        middle = &timeline->leaf->ops[i] == centre ? steps->count : middle;
+        middle = centre && &timeline->leaf->ops[i] == centre ? steps->count : middle;
         if (is_step(timeline->leaf->ops[i].op, view))
             PL_PUSH(steps, &timeline->leaf->ops[i]);
     }
