@@ -36,7 +36,7 @@ static int count_nodes(const char *svg)
     return count;
 }
 
-static void assert_fits(const pl_history *history, const pl_step *step, bool with_picture)
+static void assert_fits(const pl_history *history, const pl_step *step)
 {
     pl_diff *diff;
     pl_assert_ok(pl_diff_of_step(history, step, &diff, &pl_test_error));
@@ -46,7 +46,7 @@ static void assert_fits(const pl_history *history, const pl_step *step, bool wit
     pl_diff_lines(diff, PL_DIFF_MAX_LINES, &lines);
     assert_in_range(lines.count, 1, PL_DIFF_MAX_LINES);
     pl_lines_release(&lines);
-    if (with_picture && pl_match_differs(diff->match)) {
+    if (pl_match_differs(diff->match)) {
         pl_text svg = {0};
         pl_picture_request request = {.title = step->name, .view = pl_picture_view_for(diff)};
         pl_assert_ok(pl_picture_of_diff(diff, &request, &svg, &pl_test_error));
@@ -62,14 +62,14 @@ static void every_healthy_pass_has_a_row_and_a_short_diff(void **state)
     pl_names names = list_folder("pypto/healthy");
     for (size_t i = 0; i < names.count; i++) {
         pl_history *history = open_dump("healthy", names.at[i]);
-        bool with_pictures = getenv("PASSLOUPE_SWEEP") || i % 5 == 1;
+
         for (const pl_series *series = history->series.at;
              series < history->series.at + history->series.count; series++) {
             for (size_t k = 0; k < series->steps.count; k++) {
                 pl_log_row row = pl_log_row_of(history, &series->steps.at[k]);
                 assert_true(row.compared);
                 if (row.changed)
-                    assert_fits(history, row.step, with_pictures);
+                    assert_fits(history, row.step);
             }
         }
         pl_history_free(history);
@@ -176,7 +176,7 @@ static void diffs_of_the_large_dump_stay_small(void **state)
     for (const pl_step *step = series->steps.at; step < series->steps.at + series->steps.count;
          step++)
         if (getenv("PASSLOUPE_SWEEP") || strstr(usual, pl_intern_format(" %s ", step->name)))
-            assert_fits(history, step, true);
+            assert_fits(history, step);
     pl_history_free(history);
 }
 

@@ -177,6 +177,9 @@ pl_canvas pl_canvas_open(bool pinned)
         {"pad", "0.2"},
         {"nodesep", "0.2"},
         {"ranksep", "0.22"},
+        /* Ranking cluster by cluster can put both ends of an edge on one rank, and a label on such
+           an edge makes dot free memory twice. */
+        {"newrank", "true"},
         /* These bound the searches of the layout. */
         {"nslimit", "4"},
         {"nslimit1", "4"},
@@ -267,7 +270,7 @@ static node_list find_ends(Agraph_t *cluster, bool bottom)
     return ends;
 }
 
-/* By invisible edges. Graphviz's own packing frees the memory of clusters twice. */
+/* By invisible edges. Graphviz's own packing touches freed memory when there are clusters. */
 void pl_canvas_stack(const pl_canvas *canvas, size_t columns)
 {
     PL_VEC(Agraph_t *) clusters = {0};
