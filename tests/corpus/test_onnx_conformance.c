@@ -154,18 +154,18 @@ static void corpus_models_give_their_stored_outputs(void **state)
 
 static void further_cases_pass(void **state)
 {
-    (void)state;
-    assert_int_not_equal(try_suite(getenv("ONNX_CASES"), true).passed, 0);
+    assert_int_not_equal(try_suite(*state, true).passed, 0);
 }
 
 int main(void)
 {
-    const struct CMUnitTest further[] = {cmocka_unit_test(further_cases_pass)};
+    char *folder = getenv("ONNX_CASES");
+    const struct CMUnitTest further[] = {cmocka_unit_test_prestate(further_cases_pass, folder)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(corpus_models_give_their_stored_outputs),
         cmocka_unit_test(node_cases_pass_before_and_after_the_pipeline),
         cmocka_unit_test(exported_cases_pass_before_and_after_the_pipeline),
     };
-    return getenv("ONNX_CASES") ? cmocka_run_group_tests(further, NULL, NULL)
-                                : cmocka_run_group_tests(tests, NULL, NULL);
+    return folder ? cmocka_run_group_tests(further, NULL, NULL)
+                  : cmocka_run_group_tests(tests, NULL, NULL);
 }
