@@ -172,6 +172,50 @@ static uint64_t tile_shape_hash(const pl_op *op)
     return op->output_count ? pl_interned_hash(op->outputs[0]->shape) : 0;
 }
 
+static uint64_t piece_key(const pl_tensor *whole, const pl_op *move, const pl_tensor *piece)
+{
+    return pl_hash_mix(pl_hash_mix(PL_KEY(whole), PL_KEY(pl_move_offset(&move->move))),
+                       PL_KEY(piece->shape));
+}
+
+/* A whole copy hands its value on, and so does a read of just the box that one op wrote. Any other
+ * read starts afresh, so that an edit spoils little. */
+static uint64_t moved_value(const pl_op *op, uint64_t role, const uint64_t *values, pl_map *pieces)
+{
+    const pl_tensor *from = op->inputs[0], *to = op->outputs[0];
+    if (pl_op_in_family(op, PL_FAMILY_WRITE))
+        pl_map_put_index(pieces, piece_key(to, op, from), (int64_t)values[from->slot]);
+    if (pl_op_in_family(op, PL_FAMILY_WRITE) || from->shape == to->shape)
+        return values[from->slot];
+    int64_t piece = pl_map_get_index(pieces, piece_key(from, op, to));
+    return piece >= 0 ? (uint64_t)piece : role;
+}
+
+static void find_values(const pl_keyring *ring, const pl_match_part *part, const uint64_t *roles)
+{
+    const part_keys *facts = part_keys_of(ring, part);
+    uint64_t *values = PL_NEW(uint64_t, part->function->tensors.count + 1);
+    pl_map pieces = {0};
+    for (size_t i = 0; i < facts->order.count; i++) {
+        flat_op flat = facts->order.at[i];
+        const pl_op *op = part->ops[flat.index].op;
+        bool moves = op->move.kind != PL_MOVE_NONE && flat.inputs == 1 && flat.outputs == 1;
+        uint64_t value =
+            moves ? moved_value(op, roles[flat.index], values, &pieces) : roles[flat.index];
+        for (int k = 0; !moves && facts->acyclic && k < flat.inputs; k++)
+            value = pl_hash_mix(value, values[facts->slots.at[flat.slots + k]]);
+        value &= INT64_MAX >> 1;
+        for (int k = 0; k < flat.outputs; k++)
+            if (op->outputs[k]->producers.count == 1)
+                values[op->outputs[k]->slot] = value;
+        uint64_t kind =
+            moves ? pl_hash_mix(pl_origin_hash(op), op->outputs[0]->producers.count > 1) : 0;
+        pl_keys_of(ring, &part->ops[flat.index])->keys[PL_BY_VALUE] = pl_hash_mix(value, kind);
+    }
+    pl_map_release(&pieces);
+    free(values);
+}
+
 void pl_keys_find_loose(pl_keyring *ring, const pl_match_part *part, const pl_call *call)
 {
     if (part_keys_of(ring, part)->has_loose_keys)
@@ -187,6 +231,7 @@ void pl_keys_find_loose(pl_keyring *ring, const pl_match_part *part, const pl_ca
         keys[PL_BY_ROLE] = role_hash(ring, &part->ops[i], keys[PL_BY_SHAPE], call);
         seeds[i] = pl_hash_mix(keys[PL_BY_ROLE], pl_origin_hash(op));
     }
+    find_values(ring, part, seeds);
     sweep(ring, part, false, seeds, PL_BY_ROLE_UP);
     sweep(ring, part, true, seeds, PL_BY_ROLE_DOWN);
     for (size_t i = 0; i < part->count; i++)

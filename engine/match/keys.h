@@ -10,6 +10,7 @@ typedef enum pl_key_kind {
     PL_BY_DOWN,  /* the op and all that depends on it */
     PL_BY_LABEL,
     /* These outlast a pass that edits every op. A role is an opcode, a shape and an offset. */
+    PL_BY_VALUE,   /* what it computes, however the data is moved to it */
     PL_BY_DEED_UP, /* a deed is a role and its attributes */
     PL_BY_DEED_DOWN,
     PL_BY_ROLE_UP,

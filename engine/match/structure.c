@@ -29,9 +29,9 @@ static const stage exact_stages[] = {
 };
 
 static const stage loose_stages[] = {
-    {PL_BY_UP, NEARBY},   {PL_BY_DOWN, NEARBY},   {PL_BY_LABEL, ORIGIN}, {PL_BY_DEED_UP},
-    {PL_BY_DEED_DOWN},    {PL_BY_ROLE_UP},        {PL_BY_ROLE_DOWN},     {PL_BY_LABEL, NEARBY},
-    {PL_BY_ROLE, ORIGIN}, {PL_BY_OPCODE, ORIGIN}, {PL_BY_ROLE, NEARBY},
+    {PL_BY_UP, NEARBY},    {PL_BY_DOWN, NEARBY}, {PL_BY_LABEL, ORIGIN},  {PL_BY_VALUE},
+    {PL_BY_DEED_UP},       {PL_BY_DEED_DOWN},    {PL_BY_ROLE_UP},        {PL_BY_ROLE_DOWN},
+    {PL_BY_LABEL, NEARBY}, {PL_BY_ROLE, ORIGIN}, {PL_BY_OPCODE, ORIGIN}, {PL_BY_ROLE, NEARBY},
 };
 
 static const stage last_stages[] = {{PL_BY_OPCODE, NEARBY}, {PL_BY_SHAPE, ORIGIN | NEARBY}};
@@ -42,6 +42,7 @@ static const stage tie_stages[] = {
     {PL_BY_UP, CONTEXT | TIES},
     {PL_BY_DOWN, CONTEXT | TIES},
     {PL_BY_LABEL, CONTEXT | TIES},
+    {PL_BY_VALUE, CONTEXT | TIES},
     {PL_BY_DEED_UP, CONTEXT | TIES},
     {PL_BY_ROLE_UP, CONTEXT | TIES},
     {PL_BY_ROLE_DOWN, CONTEXT | TIES},
@@ -86,6 +87,7 @@ typedef struct matcher {
     int subgraph;             /* if not negative, the only one of the Before side that takes part */
     const stage *stages;      /* of the round under way */
     size_t stage_count;
+    bool by_node;        /* whatever the stage, ops must come from the same ONNX node */
     const pl_call *call; /* the one that runs that subgraph */
     pl_port_pairs waiting;
     candidates nearby;
@@ -119,6 +121,8 @@ static uint64_t key_of(const matcher *m, const candidate *item, stage how)
 {
     const pl_op_keys *facts = pl_keys_of(&m->keys, item->entry);
     uint64_t key = pl_hash_mix(facts->keys[how.key], (uint64_t)item->operand);
+    if (m->by_node)
+        key = pl_hash_mix(key, pl_interned_hash(item->entry->op->source.node));
     if (how.flags & ORIGIN)
         key = pl_hash_mix(key, pl_origin_hash(item->entry->op));
     if (how.flags & CONTEXT)
@@ -313,6 +317,23 @@ static void break_ties(matcher *m, candidates *list, bool bare)
             pair_ties(m, list, tie_stages[i]);
 }
 
+static void find_loose_keys(matcher *m)
+{
+    pl_keys_find_loose(&m->keys, m->part[PL_BEFORE], NULL);
+    pl_keys_find_loose(&m->keys, m->part[PL_AFTER], m->call);
+}
+
+static void pair_wired(matcher *m, candidates *wired)
+{
+    if (prune(wired))
+        run_stages(m, wired, exact_stages, PL_COUNT_OF(exact_stages));
+    if (!prune(wired))
+        return;
+    find_loose_keys(m);
+    run_stages(m, wired, loose_stages, PL_COUNT_OF(loose_stages));
+    break_ties(m, wired, false);
+}
+
 static void start_functions(matcher *m, const pl_match_part *before, const pl_match_part *after)
 {
     m->part[PL_AFTER] = after;
@@ -326,6 +347,8 @@ static void start_functions(matcher *m, const pl_match_part *before, const pl_ma
     for (const pl_match_op *entry = after->ops; entry < after->ops + after->count; entry++)
         count_users(m, entry->op, !entry->twin);
     m->part[PL_BEFORE] = before;
+    pl_keys_find_exact(&m->keys, before);
+    pl_keys_find_exact(&m->keys, after);
 }
 
 /* `scope` holds the ops of `before` that may be paired. */
@@ -343,17 +366,19 @@ static void pair_functions(matcher *m, const pl_match_part *before, const pl_mat
                                                : &before->ops[i];
         PL_PUSH(pl_op_is_bare(entry->op) ? &bare : &wired, (candidate){.entry = entry});
     }
-    pl_keys_find_exact(&m->keys, before);
-    pl_keys_find_exact(&m->keys, after);
-    run_stages(m, &wired, exact_stages, PL_COUNT_OF(exact_stages));
-    if (prune(&wired) || prune(&bare)) {
-        pl_keys_find_loose(&m->keys, before, NULL);
-        pl_keys_find_loose(&m->keys, after, m->call);
-        run_stages(m, &wired, loose_stages, PL_COUNT_OF(loose_stages));
-        break_ties(m, &wired, false);
+    /* The layers of a model look alike but for their names, which may also all have changed. */
+    m->by_node = false;
+    for (size_t i = 0; i < after->count && !m->by_node; i++)
+        m->by_node = after->ops[i].op->source.node != NULL;
+    pair_wired(m, &wired);
+    if (m->by_node) {
+        m->by_node = false;
+        pair_wired(m, &wired);
     }
     if (prune(&wired))
         run_stages(m, &wired, last_stages, PL_COUNT_OF(last_stages));
+    if (prune(&bare))
+        find_loose_keys(m);
     break_ties(m, &bare, true);
     PL_VEC_FREE(&wired);
     PL_VEC_FREE(&bare);

@@ -1,5 +1,5 @@
 /* log, diff and the matcher on real dumps and models. PASSLOUPE_SWEEP=1 takes in every pass of the
- * large dump and the largest model too. */
+ * large dump. */
 #include "support/test.h"
 
 #include "dfx/compile.h"
@@ -264,8 +264,7 @@ static void structure_recovers_what_lineage_gives(void **state)
     (void)state;
     pl_names models = list_folder("onnx");
     for (size_t i = 0; i < models.count; i++) {
-        if (!getenv("PASSLOUPE_SWEEP") && !strcmp(models.at[i], "llama_32_layers"))
-            continue;
+
         recall total = recall_over_passes(models.at[i]);
         print_message("%s: %lld of %lld pairs\n", models.at[i], (long long)total.found,
                       (long long)total.pairs);

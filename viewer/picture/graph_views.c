@@ -193,7 +193,8 @@ static bool regroups(const pl_diff *diff)
         if (group->kind == PL_GROUP_CHANGE && !strcmp(group->gist, "subgraph"))
             moved += (int64_t)group->items.count;
     }
-    return moved * 2 > match->counts.added + match->counts.changed;
+    return moved * 2 > match->counts.added + match->counts.changed &&
+           moved > 4 * match->counts.removed;
 }
 
 static size_t count_subgraphs(const pl_match *match, pl_side side)
@@ -228,6 +229,10 @@ void pl_draw_changes(pl_canvas *canvas, const pl_diff *diff)
         draw_regrouping(canvas, diff->match);
         return;
     }
+    size_t before = count_subgraphs(diff->match, PL_BEFORE),
+           after = count_subgraphs(diff->match, PL_AFTER);
+    if (before != after && !diff->graph[PL_AFTER]->root)
+        pl_canvas_note(canvas, "The number of subgraphs went from %zu to %zu.", before, after);
     pl_scene scene = {.match = diff->match,
                       .fold_above = FEW_CHANGES,
                       .most_nodes = CHANGED_GRAPH_NODES,
