@@ -11,6 +11,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+# Only what the installed header declares is visible to plugins.
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions stay on: a wrong verdict costs more than they do.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
@@ -41,15 +44,34 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 include(cmake/rooms.cmake)
 add_room(engine PkgConfig::BLAS PkgConfig::PROTOBUF PkgConfig::XXHASH OpenMP::OpenMP_C m)
+target_include_directories(engine PUBLIC engine/include)
 add_room(dump engine PkgConfig::CJSON)
-add_room(passes dump)
+add_room(passes dump ${CMAKE_DL_LIBS})
 embed_file(passes ${PROJECT_SOURCE_DIR}/engine/ops/formulas.h)
 add_room(viewer dump PkgConfig::GRAPHVIZ)
 add_room(tui passes viewer PkgConfig::NCURSES)
 list_commands(tui)
 
-add_executable(passloupe tui/main.c)
+# The program carries the plugin interface itself, though nothing in it calls that. The library is
+# what a plugin links against.
+add_executable(passloupe tui/main.c $<TARGET_OBJECTS:passes>)
 target_link_libraries(passloupe PRIVATE tui)
+set_target_properties(passloupe PROPERTIES ENABLE_EXPORTS ON)
+add_library(library SHARED $<TARGET_OBJECTS:passes>)
+target_link_libraries(library PRIVATE passes)
+set_target_properties(library PROPERTIES OUTPUT_NAME passloupe SOVERSION 1)
+
+file(GLOB buggy_sources CONFIGURE_DEPENDS samples/buggy/*.c)
+add_library(buggy_passes MODULE ${buggy_sources})
+add_library(example_plugin MODULE samples/plugin/example.c)
+foreach(plugin buggy_passes example_plugin)
+  target_include_directories(${plugin} PRIVATE engine/include)
+  target_link_libraries(${plugin} PRIVATE m)
+  set_target_properties(${plugin} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY samples)
+endforeach()
+add_dependencies(passloupe buggy_passes example_plugin)
+
+include(cmake/install.cmake)
 
 if(PASSLOUPE_TESTS)
   enable_testing()

@@ -17,24 +17,31 @@ void pl_op_update_valid(pl_op *op)
         op->outputs[i]->valid_shape = pl_op_infer_valid(op, i);
 }
 
+/* `model` need have no tensors. It gets the number of its results. */
+static pl_status infer_results(pl_op *model, pl_tensor *const *inputs, pl_type *out, pl_error *err)
+{
+    model->output_count = PL_MIN(pl_op_info_of(model)->results, PL_MAX_RESULTS);
+    pl_type *in = PL_NEW(pl_type, model->input_count);
+    for (int i = 0; i < model->input_count; i++)
+        in[i] = (pl_type){inputs[i]->raw->dtype, inputs[i]->shape};
+    const pl_status status = pl_op_infer(model, in, out, err);
+    free(in);
+    return status;
+}
+
 pl_status pl_build(pl_function *function, pl_op_spec spec, pl_tensor **result, pl_error *err)
 {
-    int count = PL_MIN(pl_ops[spec.opcode].results, PL_MAX_RESULTS);
     pl_op model = {.opcode = spec.opcode,
                    .name = pl_opcode_name(spec.opcode),
                    .attrs = spec.attrs,
-                   .input_count = spec.input_count,
-                   .output_count = count};
-    pl_type *in = PL_NEW(pl_type, spec.input_count);
-    for (int i = 0; i < spec.input_count; i++)
-        in[i] = (pl_type){spec.inputs[i]->raw->dtype, spec.inputs[i]->shape};
+                   .input_count = spec.input_count};
     pl_type out[PL_MAX_RESULTS] = {{spec.dtype ? *spec.dtype : PL_DTYPE_UNKNOWN, spec.shape},
                                    {PL_DTYPE_UNKNOWN},
                                    {PL_DTYPE_UNKNOWN}};
     if (spec.into)
         out[0] = (pl_type){spec.into->raw->dtype, spec.into->shape};
-    pl_status status = pl_op_infer(&model, in, out, err);
-    free(in);
+    const pl_status status = infer_results(&model, spec.inputs, out, err);
+    const int count = model.output_count;
     if (status != PL_OK)
         return pl_error_prefix(err, status, "%s", model.name);
     if (spec.into && (out[0].dtype != spec.into->raw->dtype || out[0].shape != spec.into->shape))
@@ -52,6 +59,20 @@ pl_status pl_build(pl_function *function, pl_op_spec spec, pl_tensor **result, p
         outputs[i]->valid_shape = pl_op_infer_valid(op, i);
     if (result)
         *result = outputs[0];
+    return PL_OK;
+}
+
+pl_status pl_op_add_results(pl_function *function, pl_op *op, pl_type declared, pl_error *err)
+{
+    pl_op model = *op;
+    pl_type out[PL_MAX_RESULTS] = {declared, {PL_DTYPE_UNKNOWN}, {PL_DTYPE_UNKNOWN}};
+    PL_TRY(infer_results(&model, op->inputs, out, err));
+    pl_tensor *outputs[PL_MAX_RESULTS];
+    for (int i = 0; i < model.output_count; i++)
+        outputs[i] = pl_tensor_add(function, out[i].dtype, out[i].shape);
+    pl_op_set_operands(function, op, op->inputs, op->input_count, outputs, model.output_count);
+    if (declares_valid_shapes(op))
+        pl_op_update_valid(op);
     return PL_OK;
 }
 

@@ -23,6 +23,8 @@ typedef struct pl_op_spec {
 /* Gives the first result; pl_tensor_producer leads to the op and to any others. New results get a
  * valid shape if an input has one. On failure nothing was added. */
 pl_status pl_build(pl_function *function, pl_op_spec spec, pl_tensor **result, pl_error *err);
+/* The same for an op that was added without outputs. `declared` is as for a shape rule. */
+pl_status pl_op_add_results(pl_function *function, pl_op *op, pl_type declared, pl_error *err);
 pl_tensor *pl_build_constant(pl_function *function, pl_constant *constant);
 
 /* Offsets here are relative to the tensor's own box; the attribute gets absolute ones. */

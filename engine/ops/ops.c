@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <strings.h>
 
-const pl_op_info pl_ops[PL_OP_COUNT] = {
+pl_op_info pl_ops[PL_OP_COUNT] = {
     [PL_OP_UNKNOWN] = {"UNKNOWN", 0, PL_MANY, PL_MANY, PL_FAMILY_OPAQUE, 0, PL_PIPE_UNKNOWN},
 #define PL_OP(id, spelling, fewest, most, results, family, traits, pipe, ...)                      \
     [PL_OP_##id] = {spelling,           fewest, most,           results,                           \
@@ -16,7 +16,21 @@ const pl_op_info pl_ops[PL_OP_COUNT] = {
 #undef PL_OP
 };
 
-static pl_opcode by_name[PL_OP_COUNT - 1];
+static pl_opcode by_name[PL_OP_FIRST_REGISTERED - 1];
+static pl_opcode next_free = PL_OP_FIRST_REGISTERED;
+
+pl_opcode pl_opcode_end(void)
+{
+    return next_free;
+}
+
+pl_opcode pl_op_register(pl_op_info info)
+{
+    if (next_free == PL_OP_COUNT)
+        return PL_OP_UNKNOWN;
+    pl_ops[next_free] = info;
+    return next_free++;
+}
 
 static int compare_with_name(const void *name, const void *opcode)
 {
@@ -46,6 +60,9 @@ pl_opcode pl_opcode_named(const char *name)
     pthread_once(&once, sort_names);
     const pl_opcode *found =
         bsearch(name, by_name, PL_COUNT_OF(by_name), sizeof *by_name, compare_with_name);
+    for (pl_opcode opcode = PL_OP_FIRST_REGISTERED; !found && opcode < next_free; opcode++)
+        if (compare_with_name(name, &opcode) == 0)
+            return opcode;
     return found ? *found : PL_OP_UNKNOWN;
 }
 

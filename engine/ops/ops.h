@@ -76,7 +76,10 @@ typedef struct pl_op_info {
     const char *formula; /* for maps, pairs and reductions: C in the doubles a, b and c */
 } pl_op_info;
 
-extern const pl_op_info pl_ops[PL_OP_COUNT];
+/* Only pl_op_register writes to it. */
+extern pl_op_info pl_ops[PL_OP_COUNT];
+/* Adds a row, before any graph is read. PL_OP_UNKNOWN if the table is full. */
+pl_opcode pl_op_register(pl_op_info info);
 
 static inline const pl_op_info *pl_op_info_of(const pl_op *op)
 {

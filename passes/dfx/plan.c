@@ -1,5 +1,7 @@
 #include "dfx/plan.h"
 
+#include "plugin/loader.h"
+
 #include <strings.h>
 
 static const struct {
@@ -25,6 +27,25 @@ void pl_plan_add_pipeline(pl_plan *plan)
             pl_plan_add(plan, *pass);
 }
 
+void pl_plan_add_known(pl_plan *plan)
+{
+    pl_plan_add_pipeline(plan);
+    for (const pl_pass *const *pass = pl_plugin_passes(); *pass; pass++)
+        pl_plan_add(plan, *pass);
+}
+
+const pl_pass *pl_pass_named(const char *name)
+{
+    pl_plan known = {0};
+    pl_plan_add_known(&known);
+    const pl_pass *found = NULL;
+    for (size_t i = 0; i < known.count; i++)
+        if (strcasecmp(known.at[i].pass->name, name) == 0)
+            found = known.at[i].pass;
+    PL_VEC_FREE(&known);
+    return found;
+}
+
 const char *pl_pass_stage(const pl_pass *pass)
 {
     for (size_t i = 0; i < PL_COUNT_OF(stages); i++)
@@ -36,14 +57,14 @@ const char *pl_pass_stage(const pl_pass *pass)
 
 static pl_status refuse_name(const char *name, pl_error *err)
 {
-    pl_plan pipeline = {0};
-    pl_plan_add_pipeline(&pipeline);
+    pl_plan known = {0};
+    pl_plan_add_known(&known);
     pl_names names = {0};
-    for (size_t i = 0; i < pipeline.count; i++)
-        PL_PUSH(&names, pipeline.at[i].pass->name);
+    for (size_t i = 0; i < known.count; i++)
+        PL_PUSH(&names, known.at[i].pass->name);
     const char *closest = pl_closest_word(name, names.at, names.count);
     PL_VEC_FREE(&names);
-    PL_VEC_FREE(&pipeline);
+    PL_VEC_FREE(&known);
     if (closest && strcasecmp(closest, name) == 0)
         return pl_fail(err, PL_BAD_INPUT, "%s is not among the passes to be run", closest);
     if (closest)
@@ -95,6 +116,11 @@ static pl_status find_any(const pl_plan *pipeline, const char *name, size_t *pos
 static pl_status add_stretch(pl_plan *plan, const pl_plan *pipeline, const char *name,
                              pl_error *err)
 {
+    const pl_pass *single = pl_pass_named(name);
+    if (single) {
+        pl_plan_add(plan, single);
+        return PL_OK;
+    }
     const char *dots = strstr(name, "..");
     const char *from = dots ? pl_intern_span(name, (size_t)(dots - name)) : name;
     const char *to = dots ? dots + 2 : name;
@@ -119,6 +145,28 @@ pl_status pl_plan_add_named(pl_plan *plan, const pl_names *names, pl_error *err)
         status = add_stretch(plan, &pipeline, names->at[i], err);
     PL_VEC_FREE(&pipeline);
     return status;
+}
+
+pl_status pl_plan_insert(pl_plan *plan, const char *name, const char *after, pl_error *err)
+{
+    const pl_pass *pass = pl_pass_named(name);
+    size_t position = 0;
+    if (!pass)
+        return refuse_name(name, err);
+    PL_TRY(pl_plan_find(plan, after, &position, err));
+    do
+        position++;
+    while (position < plan->count && plan->at[position].is_inserted);
+    pl_plan_add(plan, pass);
+    pl_planned_pass added = plan->at[plan->count - 1];
+    added.is_inserted = true;
+    added.index = plan->at[position - 1].index + 1;
+    for (size_t i = plan->count - 1; i > position; i--) {
+        plan->at[i] = plan->at[i - 1];
+        plan->at[i].index++;
+    }
+    plan->at[position] = added;
+    return PL_OK;
 }
 
 static size_t count_passes_behind(const pl_plan *plan, pl_properties properties, size_t known)
@@ -149,6 +197,11 @@ pl_status pl_plan_resume(pl_plan *plan, pl_properties properties, size_t known, 
     for (size_t i = 0; i < behind; i++)
         if (plan->at[i].is_last)
             return pl_fail(err, PL_BAD_INPUT, "cannot stop after %s: the graph is past it",
+                           plan->at[i].pass->name);
+    for (size_t i = known; i < behind; i++)
+        if (plan->at[i].is_inserted)
+            return pl_fail(err, PL_BAD_INPUT,
+                           "cannot insert %s there: the graph is past that point",
                            plan->at[i].pass->name);
     plan->count -= behind;
     memmove(plan->at, plan->at + behind, plan->count * sizeof *plan->at);

@@ -23,6 +23,7 @@ typedef struct pl_planned_pass {
     int index; /* the number in its folder's name */
     unsigned switches;
     bool is_last; /* the compile stops after it, whatever else is planned */
+    bool is_inserted;
 } pl_planned_pass;
 
 /* Starts as {0}; release it with PL_VEC_FREE. */
@@ -31,12 +32,20 @@ typedef PL_VEC(pl_planned_pass) pl_plan;
 /* Both append, with the next numbers and the default switches. */
 void pl_plan_add(pl_plan *plan, const pl_pass *pass);
 void pl_plan_add_pipeline(pl_plan *plan);
+/* The pipeline, and then the passes of plugins. */
+void pl_plan_add_known(pl_plan *plan);
+/* One of those, in any letter case, or NULL. */
+const pl_pass *pl_pass_named(const char *name);
 
 /* By name in any letter case, Name@2, or number. */
 pl_status pl_plan_find(const pl_plan *plan, const char *text, size_t *position, pl_error *err);
 /* Appends the passes of the pipeline that these names select. A name "A..B" is that stretch of the
  * pipeline, and either end may be left out. */
 pl_status pl_plan_add_named(pl_plan *plan, const pl_names *names, pl_error *err);
+
+/* Puts the named pass after another, and after any that were put there before. Later passes get the
+ * next numbers. */
+pl_status pl_plan_insert(pl_plan *plan, const char *name, const char *after, pl_error *err);
 
 /* Drops the passes that a graph with these properties has behind it; the others keep their numbers.
  * Most passes leave no property, so `known` says how many are known to have run, or is 0. The last

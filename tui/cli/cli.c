@@ -1,7 +1,7 @@
 /* Finds the command, prints help, and turns a status into an exit status. */
 #include "cli/cli.h"
 
-#include "base/intern.h"
+#include "plugin/loader.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -90,6 +90,9 @@ static pl_status dispatch(int argc, char **argv, pl_error *err)
     }
     pl_arguments arguments = {.argc = argc, .argv = argv};
     pl_status status = pl_arguments_parse(command, &arguments, err);
+    for (size_t i = 0; status == PL_OK && i < arguments.flags.count; i++)
+        if (strcmp(arguments.flags.at[i], "--plugin") == 0)
+            status = pl_plugin_load(arguments.values.at[i], err);
     if (status == PL_OK)
         status = command->run(&arguments, err);
     PL_VEC_FREE(&arguments.operands);

@@ -37,6 +37,10 @@ typedef struct pl_command {
     {                                                                                              \
         "--json", NULL, "print one JSON object instead of text"                                    \
     }
+#define PL_FLAG_PLUGIN                                                                             \
+    {                                                                                              \
+        "--plugin", "FILE.so", "load passes and ops of your own"                                   \
+    }
 #define PL_FLAG_FUNCTION                                                                           \
     {                                                                                              \
         "--function", "F", "the function whose name contains F"                                    \

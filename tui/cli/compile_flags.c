@@ -10,6 +10,7 @@
 const pl_flag pl_compile_flags[] = {
     {"--config", "FILE", "a JSON configuration, such as PyPTO's tile_fwk_config.json"},
     {"--passes", "A,B", "run just these passes, in this order"},
+    {"--insert", "NEW:AFTER", "run the pass NEW, such as a plugin's, after the pass AFTER"},
     {"--disable-pass", "P", "skip a pass"},
     {"--stop-after", "P", "run no pass after this one"},
     {"--dump", "WHICH", "passes to keep snapshots of: all (default), changed, none, or A,B"},
@@ -39,6 +40,21 @@ static pl_status choose_passes(const pl_arguments *arguments, pl_plan *plan, pl_
                                    : pl_fail(err, PL_BAD_INPUT, "it names no pass");
     PL_VEC_FREE(&names);
     return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "--passes");
+}
+
+static pl_status insert_passes(const pl_arguments *arguments, pl_plan *plan, pl_error *err)
+{
+    pl_names items = {0};
+    pl_flag_list(arguments, "--insert", &items);
+    pl_status status = PL_OK;
+    for (size_t i = 0; status == PL_OK && i < items.count; i++) {
+        const char *item = items.at[i], *colon = strchr(item, ':');
+        status = colon ? pl_plan_insert(plan, pl_intern_span(item, (size_t)(colon - item)),
+                                        colon + 1, err)
+                       : pl_fail(err, PL_BAD_INPUT, "expected NEW:AFTER, not \"%s\"", item);
+    }
+    PL_VEC_FREE(&items);
+    return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "--insert");
 }
 
 /* Turns on these switches for each pass that the flag names. */
@@ -127,6 +143,7 @@ static pl_status configure(const pl_arguments *arguments, pl_compile_job *job, p
 {
     pl_compile_options *options = &job->options;
     PL_TRY(choose_passes(arguments, &options->plan, err));
+    PL_TRY(insert_passes(arguments, &options->plan, err));
     /* Health reports go with the snapshots unless the file says otherwise. */
     PL_TRY(apply_dump_flag(arguments, PL_HEALTH_CHECK, options, err));
     const char *path = pl_flag_value(arguments, "--config");

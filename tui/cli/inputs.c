@@ -4,6 +4,7 @@ const pl_flag pl_input_flags[] = {
     {"--data", "DIR", "inputs and expected outputs: NAME.npy, or input_N.pb and output_N.pb"},
     {"--seed", "N", "the seed of generated inputs (default 1)"},
     {"--dim", "NAME=N", "bind a dimension, a loop symbol, or the dynamic axes of an argument"},
+    PL_FLAG_PLUGIN,
     {0},
 };
 

@@ -216,9 +216,9 @@ static uint32_t scan_op_fields(reader *r, pl_op *op)
 static const char *closest_opcode(const char *name)
 {
     const char *names[PL_OP_COUNT];
-    for (int opcode = 0; opcode < PL_OP_COUNT; opcode++)
+    for (int opcode = 0; opcode < (int)pl_opcode_end(); opcode++)
         names[opcode] = pl_opcode_name((pl_opcode)opcode);
-    return pl_closest_word(name, names + 1, PL_OP_COUNT - 1);
+    return pl_closest_word(name, names + 1, (size_t)pl_opcode_end() - 1);
 }
 
 /* A move without a declared shape takes its whole input. */

@@ -3,7 +3,7 @@
 
 #include <cjson/cJSON.h>
 
-static const pl_flag flags[] = {PL_FLAG_JSON, {0}};
+static const pl_flag flags[] = {PL_FLAG_PLUGIN, PL_FLAG_JSON, {0}};
 
 /* Whether a later pass needs what only this one establishes. */
 static bool is_required(pl_plan *pipeline, size_t position)
@@ -12,6 +12,11 @@ static bool is_required(pl_plan *pipeline, size_t position)
     bool required = pl_plan_validate(pipeline, 0, NULL) != PL_OK;
     pipeline->at[position].switches &= ~PL_DISABLE_PASS;
     return required;
+}
+
+static const char *stage_of(const pl_pass *pass)
+{
+    return pl_pass_stage(pass) ? pl_pass_stage(pass) : "plugin";
 }
 
 static void print_json(pl_plan *pipeline)
@@ -23,7 +28,7 @@ static void print_json(pl_plan *pipeline)
         cJSON *item = cJSON_CreateObject();
         cJSON_AddNumberToObject(item, "index", pipeline->at[i].index);
         cJSON_AddStringToObject(item, "name", pass->name);
-        cJSON_AddStringToObject(item, "stage", pl_pass_stage(pass));
+        cJSON_AddStringToObject(item, "stage", stage_of(pass));
         cJSON_AddBoolToObject(item, "required", is_required(pipeline, i));
         cJSON_AddStringToObject(item, "summary", pass->summary);
         cJSON_AddItemToArray(passes, item);
@@ -38,7 +43,7 @@ static void print_table(pl_plan *pipeline)
         width = PL_MAX(width, (int)strlen(pipeline->at[i].pass->name));
     for (size_t i = 0; i < pipeline->count; i++) {
         const pl_pass *pass = pipeline->at[i].pass;
-        pl_print("%2d  %-7s %c %-*s  %s\n", pipeline->at[i].index, pl_pass_stage(pass),
+        pl_print("%2d  %-7s %c %-*s  %s\n", pipeline->at[i].index, stage_of(pass),
                  is_required(pipeline, i) ? '*' : ' ', width, pass->name, pass->summary);
     }
     pl_print("\n* a later pass needs it, so it cannot be disabled\n");
@@ -48,7 +53,7 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
 {
     (void)err;
     pl_plan pipeline = {0};
-    pl_plan_add_pipeline(&pipeline);
+    pl_plan_add_known(&pipeline);
     if (pl_flag_given(arguments, "--json"))
         print_json(&pipeline);
     else
