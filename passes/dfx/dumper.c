@@ -135,8 +135,8 @@ static pl_status do_job(const pl_dumper *dumper, const file_job *job, pl_text *t
 /* Takes every `stride`th job. It goes on after a failure, as a smaller file may still fit. */
 typedef struct writer {
     const pl_dumper *dumper;
-    file_job *jobs, *end;
-    size_t stride;
+    file_job *jobs;
+    size_t count, stride;
     pl_text *buffer;
     pl_error first_error; /* empty if there was none */
 } writer;
@@ -144,7 +144,7 @@ typedef struct writer {
 static void *run_writer(void *context)
 {
     writer *w = context;
-    for (size_t i = 0; i < (size_t)(w->end - w->jobs); i += w->stride) {
+    for (size_t i = 0; i < w->count; i += w->stride) {
         pl_error *err = *w->first_error.message ? NULL : &w->first_error;
         w->jobs[i].written = do_job(w->dumper, &w->jobs[i], w->buffer, err) == PL_OK;
     }
@@ -159,8 +159,8 @@ static pl_status do_jobs(pl_dumper *dumper, file_job *jobs, size_t count, pl_err
     size_t fresh = 0;
     for (size_t i = 0; i < count; i++)
         fresh += !pl_map_get(&dumper->path_by_contents, jobs[i].contents);
-    writer own = {dumper, jobs, jobs + count, 1, &dumper->buffers[0]};
-    writer other = {dumper, jobs + 1, jobs + count, 2, &dumper->buffers[1]};
+    writer own = {dumper, jobs, count, 1, &dumper->buffers[0]};
+    writer other = {dumper, jobs + 1, count - 1, 2, &dumper->buffers[1]};
     pthread_t thread;
     bool shared = fresh > 1 && pthread_create(&thread, NULL, run_writer, &other) == 0;
     own.stride += shared;
