@@ -11,6 +11,7 @@ typedef struct pl_rule_context {
     pl_findings *findings;
     int fault_count;
     bool undecided;
+    bool shares_chip_memory; /* calls on different cores pass on-chip tensors to each other */
 } pl_rule_context;
 
 /* Reports a fault at `op`, which may be NULL. Gives NULL once the group has reported enough. */
@@ -29,6 +30,7 @@ bool pl_leaf_has_addresses(const pl_function *leaf);
 bool pl_tensor_is_spill(const pl_tensor *tensor);
 /* A mixed leaf of the Ascend 950 spreads over two vector cores, each with its own UB. */
 bool pl_op_on_second_core(const pl_op *op);
+bool pl_has_cross_core_flags(const pl_function *leaf);
 
 void pl_check_structure(pl_rule_context *cx);
 void pl_check_types(pl_rule_context *cx);

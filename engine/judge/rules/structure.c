@@ -140,9 +140,8 @@ static void check_tensors(pl_rule_context *cx)
             pl_rule_fail(cx, PL_KIND_STRUCTURE, pl_tensor_culprit(tensor),
                          "two tensors have the magic %lld", (long long)tensor->magic);
         check_ranks(cx, tensor);
-        const bool from_another_core =
-            pl_graph_has(cx->graph, PL_PROP_MIXED_SPLIT) && pl_memory_is_on_chip(tensor->memory);
-        if (tensor->consumers.count && !pl_tensor_is_fed(tensor) && !from_another_core)
+        if (tensor->consumers.count && !pl_tensor_is_fed(tensor) &&
+            !(cx->shares_chip_memory && pl_tensor_is_on_chip(tensor)))
             PL_PUSH(&starved, tensor);
     }
     if (starved.count)
@@ -182,6 +181,10 @@ static void check_listed_order(pl_rule_context *cx)
 
 void pl_check_structure(pl_rule_context *cx)
 {
+    if (cx->function == pl_graph_entry(cx->graph) && pl_graph_has(cx->graph, PL_PROP_MIXED_SPLIT)) {
+        for (size_t part = 0; part < pl_graph_part_count(cx->graph); part++)
+            cx->shares_chip_memory |= pl_has_cross_core_flags(pl_graph_part(cx->graph, part));
+    }
     const bool is_root = cx->function == cx->graph->root;
     PL_EACH_OP (op, cx->function) {
         if (pl_function_op(cx->function, op->magic) != op)

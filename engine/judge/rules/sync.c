@@ -205,16 +205,22 @@ static void issue(machine *core, const pl_op *op)
     }
 }
 
+bool pl_has_cross_core_flags(const pl_function *leaf)
+{
+    PL_EACH_OP (op, leaf) {
+        if (op->opcode == PL_OP_CV_SYNC_SRC || op->opcode == PL_OP_CV_SYNC_DST)
+            return true;
+    }
+    return false;
+}
+
 /* NULL if the leaf's pipes can be followed. */
 static const char *obstacle(const pl_function *leaf)
 {
     if (!pl_leaf_has_addresses(leaf))
         return "the snapshot holds no addresses, so races were not checked";
-    PL_EACH_OP (op, leaf) {
-        if (op->opcode == PL_OP_CV_SYNC_SRC || op->opcode == PL_OP_CV_SYNC_DST)
-            return "flags between cube and vector cores are not modelled, so races were not "
-                   "checked";
-    }
+    if (pl_has_cross_core_flags(leaf))
+        return "flags between cube and vector cores are not modelled, so races were not checked";
     return NULL;
 }
 
