@@ -22,7 +22,7 @@ typedef struct campaign {
     /* The pass under way. */
     const char *dump;
     const pl_history *history;
-    const pl_environments *environments;
+    pl_environments environments;
     const pl_step *step;
 } campaign;
 
@@ -79,7 +79,7 @@ static void try_mutant(campaign *run, const pl_graph *before, const pl_graph *af
         mutation = (pl_mutation)pl_random_int(random, 0, PL_MUTATION_COUNT - 1);
     while (!pl_mutate(graph, before, mutation, random, &mutant));
     pl_verifier *verifier =
-        pl_verifier_new(&(pl_verifier_options){run->environments, .stresses = true});
+        pl_verifier_new(&(pl_verifier_options){&run->environments, .stresses = true});
     pl_findings findings = {0};
     assert_int_equal(pl_verifier_judge(verifier, load(run, PL_BEFORE), NULL, &findings), PL_OK);
     pl_verifier_judge(verifier, graph, run->step->label, &findings);
@@ -111,13 +111,11 @@ static void mutate_dump(campaign *run)
                                  &history, &pl_test_error));
     pl_program *program = pl_program_open(history);
     for (size_t i = 0; i < history->series.count; i++) {
-        pl_environments environments = {0};
         pl_assert_ok(pl_program_environments(program, &history->series.at[i], &(pl_recipe){1},
-                                             &environments, &pl_test_error));
+                                             &run->environments, &pl_test_error));
         run->history = history;
-        run->environments = &environments;
         mutate_series(run, &history->series.at[i]);
-        pl_environments_release(&environments);
+        pl_environments_release(&run->environments);
     }
     pl_program_free(program);
     pl_history_free(history);

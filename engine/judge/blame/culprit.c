@@ -87,8 +87,7 @@ static void accuse_deleted(search *state, pl_site before, evidence weight)
     const pl_site call = {twins->before->root, before.call};
     if (call.op && !pl_twin_after(twins, call).op)
         before = call;
-    accuse(state, before, weight, NULL);
-    state->candidates.at[state->candidates.count - 1].deleted = true;
+    PL_PUSH(&state->candidates, (candidate){before, true, weight, NULL, state->candidates.count});
 }
 
 /* Atomic stores take over the work of these. */

@@ -62,7 +62,7 @@ static void record_use(ledger *book, const pl_op *op, int position, const pl_ten
     const uint64_t id = tensor->mem_id >= 0 ? (uint64_t)tensor->mem_id : ~(uint64_t)tensor->slot;
     const uint64_t key = pl_hash_mix(tensor->memory, id);
     int64_t index = pl_map_get_index(&book->by_id, key);
-    if (index < 0) {
+    if (index < 0 || !book->allocations.count) {
         index = (int64_t)book->allocations.count;
         pl_map_put_index(&book->by_id, key, index);
         const bool second_ub = tensor->memory == PL_MEM_UB && pl_op_on_second_core(op);

@@ -181,11 +181,12 @@ static void check_listed_order(pl_rule_context *cx)
 
 void pl_check_structure(pl_rule_context *cx)
 {
-    if (cx->function == pl_graph_entry(cx->graph) && pl_graph_has(cx->graph, PL_PROP_MIXED_SPLIT)) {
-        for (size_t part = 0; part < pl_graph_part_count(cx->graph); part++)
-            cx->shares_chip_memory |= pl_has_cross_core_flags(pl_graph_part(cx->graph, part));
-    }
     const bool is_root = cx->function == cx->graph->root;
+    for (size_t i = 0; is_root && i < cx->graph->leaves.count; i++)
+        cx->shares_chip_memory |= pl_graph_has(cx->graph, PL_PROP_MIXED_SPLIT) &&
+                                  pl_has_cross_core_flags(cx->graph->leaves.at[i]);
+    if (cx->function->level == PL_LEVEL_LEAF && !cx->graph->root)
+        cx->shares_chip_memory = pl_has_cross_core_flags(cx->function);
     PL_EACH_OP (op, cx->function) {
         if (pl_function_op(cx->function, op->magic) != op)
             pl_rule_fail(cx, PL_KIND_STRUCTURE, op, "two ops have the magic %lld",
