@@ -13,7 +13,7 @@ static pl_status resolve(double value, int64_t extent, int64_t *index, pl_error 
     if (!(value >= (double)-extent && value < (double)extent))
         return pl_fail(err, PL_FAULT, "index %.0f is outside an axis of extent %lld", value,
                        (long long)extent);
-    *index = (int64_t)value + (value < 0 ? extent : 0);
+    *index = (int64_t)value + ((int64_t)value < 0 ? extent : 0);
     return PL_OK;
 }
 

@@ -42,6 +42,30 @@ bool pl_same_derivation(const pl_tensor *a, const pl_tensor *b)
     return same;
 }
 
+const char *pl_why_op_is_idle(const pl_function *function, const pl_op *op)
+{
+    /* Data also flows between tensors on one buffer. */
+    pl_map reached = {0};
+    for (int i = 0; i < op->output_count; i++)
+        pl_map_put(&reached, (uint64_t)pl_raw_buffer(op->outputs[i]->raw), op);
+    for (size_t known = 0; known != reached.count;) {
+        known = reached.count;
+        PL_EACH_OP (reader, function) {
+            bool reads = false;
+            for (int i = 0; i < reader->input_count; i++)
+                reads |= pl_map_get(&reached, (uint64_t)pl_raw_buffer(reader->inputs[i]->raw)) != 0;
+            for (int i = 0; reads && i < reader->output_count; i++)
+                pl_map_put(&reached, (uint64_t)pl_raw_buffer(reader->outputs[i]->raw), op);
+        }
+    }
+    bool idle = true;
+    for (size_t k = 0; k < function->outcasts.count; k++)
+        idle &=
+            !pl_map_get(&reached, (uint64_t)pl_raw_buffer(function->outcasts.at[k].tensor->raw));
+    pl_map_release(&reached);
+    return idle ? "no path leads from the op to an output" : NULL;
+}
+
 static bool names_word(const pl_sym *sym, int64_t index)
 {
     int64_t named;

@@ -41,6 +41,9 @@ static bool describe(const site *at, const char *detail)
     at->mutant->edit = pl_intern_format("!%lld %s in %s: %s", (long long)at->op->magic,
                                         at->op->name, at->function->name, detail);
     accept(at, at->op);
+    /* Even an idle op can overwrite a buffer or race, once there are addresses. */
+    if (!at->mutant->equivalence && !at->graph->root)
+        at->mutant->equivalence = pl_why_op_is_idle(at->function, at->op);
     return true;
 }
 
