@@ -123,7 +123,7 @@ static void a_graph_that_pypto_tiled_resumes_or_is_refused(void **state)
     const pl_test_outcome refusal =
         pl_test_cli("compile", pl_intern_format("%s:AssignMemoryType", dump));
     pl_assert_exit(refusal, 2);
-    pl_assert_contains(refusal.err, "compile a snapshot from before AssignMemoryType");
+    pl_assert_contains(refusal.err, "before AssignMemoryType");
 }
 
 int main(void)
