@@ -2,36 +2,14 @@
 #include "support/pass_fixture.h"
 
 #include "graph/history.h"
-#include "ir/query.h"
-#include "ops/ops.h"
+#include "support/untiled.h"
 #include "tensor/data.h"
-#include "tile/engine.h"
-
-/* Decided apart from the tiler's own list, which is what is under test. */
-static bool must_be_tiled(const pl_op *op)
-{
-    switch (pl_op_info_of(op)->family) {
-    case PL_FAMILY_MATMUL:
-    case PL_FAMILY_MAP:
-    case PL_FAMILY_PAIR:
-    case PL_FAMILY_REDUCE:
-    case PL_FAMILY_TRANSPOSE:
-    case PL_FAMILY_COMPOSITE:
-        return true;
-    default:
-        return op->opcode == PL_OP_CONV || op->opcode == PL_OP_IMG2COL;
-    }
-}
 
 static void compile(pl_fixture *fx, const char *name, pl_graph *graph, const char *passes)
 {
     pl_test_adopt(fx, graph);
-    if (pl_test_try(fx, passes) != PL_OK)
+    if (pl_test_try(fx, passes) != PL_OK || pl_test_all_tiled(graph) != PL_OK)
         fail_msg("%s: %s", name, pl_test_error.message);
-    for (size_t i = 0; i < pl_graph_part_count(graph); i++)
-        PL_EACH_OP (op, pl_graph_part(graph, i))
-            if (must_be_tiled(op) && pl_op_engine(op) == PL_ENGINE_FALLBACK)
-                fail_msg("%s: %s from %s was not tiled", name, op->name, pl_op_origin(op));
 }
 
 static pl_names folders_in(const char *corpus_folder)
@@ -45,12 +23,21 @@ static pl_names folders_in(const char *corpus_folder)
     return folders;
 }
 
+/* The largest model takes most of the time, so it gets the default flags alone unless asked. */
+static bool is_left_out(const pl_tuning *tuning, const char *model)
+{
+    const bool narrows = tuning->precision == PL_FP16;
+    if (strstr(model, "_32_layers") && !getenv("PASSLOUPE_FULL_SWEEP"))
+        return narrows || tuning->tile_rows > 0;
+    return narrows && strstr(model, "overflow");
+}
+
 static void compile_models(pl_fixture *fx, const char *corpus_folder)
 {
     pl_names folders = folders_in(corpus_folder);
     for (size_t i = 0; i < folders.count; i++) {
         const char *folder = folders.at[i];
-        if (fx->tuning.precision == PL_FP16 && strstr(strrchr(folder, '/'), "overflow"))
+        if (is_left_out(&fx->tuning, pl_path_name(folder)))
             continue;
         pl_graph *graph;
         pl_assert_ok(pl_model_load(pl_intern_format("%s/model.onnx", folder),

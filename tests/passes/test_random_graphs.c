@@ -2,6 +2,7 @@
  */
 #include "support/pass_fixture.h"
 #include "support/random_graph.h"
+#include "support/untiled.h"
 
 #include "base/random.h"
 
@@ -26,7 +27,7 @@ static void random_graphs_compile_without_a_fault(void **state)
         pl_test_adopt(fx, graph);
         coin->state = seed;
         fx->filter = seed % 4 == 0 ? allow_most : NULL;
-        if (pl_test_try(fx, "..") == PL_OK)
+        if (pl_test_try(fx, "..") == PL_OK && pl_test_all_tiled(graph) == PL_OK)
             continue;
         print_error("seed %" PRIu64 ": %s\n", seed, pl_test_error.message);
         failures++;

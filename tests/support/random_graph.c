@@ -179,7 +179,8 @@ static pl_tensor *add_reduction(generator *gen, pl_tensor *x)
     if (opcode == PL_OP_ROWSUM_SINGLE)
         result = scaled_down(gen, result, x->shape->at[axis]);
     const bool goes_back = x->shape->at[axis] > 1 && one_in(gen, 2);
-    return goes_back ? shifted(gen, build(gen, (pl_op_spec){PL_OP_SUB, PL_INPUTS(x, result)})) : result;
+    return goes_back ? shifted(gen, build(gen, (pl_op_spec){PL_OP_SUB, PL_INPUTS(x, result)}))
+                     : result;
 }
 
 static pl_tensor *add_along_axis(generator *gen, pl_tensor *x)
@@ -365,10 +366,9 @@ static pl_tensor *mix_window(generator *gen, pl_tensor *window)
     if (rank < 2 || window->shape->at[rank - 2] > 65 || one_in(gen, 2)) {
         const int axis = any_axis(gen, window);
         const bool sums = one_in(gen, 2);
-        pl_tensor *row =
-            build(gen, (pl_op_spec){sums ? PL_OP_ROWSUM_SINGLE : PL_OP_ROWMAX_SINGLE,
-                                    PL_INPUTS(window),
-                                    PL_ATTRS(pl_attr_int(PL_KEY_REDUCE_AXIS, axis))});
+        pl_tensor *row = build(gen, (pl_op_spec){sums ? PL_OP_ROWSUM_SINGLE : PL_OP_ROWMAX_SINGLE,
+                                                 PL_INPUTS(window),
+                                                 PL_ATTRS(pl_attr_int(PL_KEY_REDUCE_AXIS, axis))});
         return build(gen, (pl_op_spec){PL_OP_ADD, PL_INPUTS(row, window)});
     }
     pl_tensor *small = build(gen, (pl_op_spec){PL_OP_TANH, PL_INPUTS(window)});
@@ -390,9 +390,10 @@ static pl_tensor *add_tail(generator *gen, pl_tensor *x)
 
 /* Each gives a new value made from x, or NULL. */
 static pl_tensor *(*const steps[])(generator *, pl_tensor *) = {
-    add_unary,     add_unary,      add_binary, add_binary, add_binary, add_select,  add_casts,
-    add_reduction, add_reduction,  add_matmul, add_matmul, add_conv,   add_conv,    add_permute,
-    add_reshape,   add_along_axis, add_slice,  add_concat, add_expand, add_permute, add_tail, add_tail, add_norm, add_overwrite,
+    add_unary,  add_unary,     add_binary,    add_binary,     add_binary, add_select,
+    add_casts,  add_reduction, add_reduction, add_matmul,     add_matmul, add_conv,
+    add_conv,   add_permute,   add_reshape,   add_along_axis, add_slice,  add_concat,
+    add_expand, add_permute,   add_tail,      add_tail,       add_norm,   add_overwrite,
 };
 
 /* Tiles are at least 3 by 4, to bound the op count, and three of doubles fit in the smallest UB. */

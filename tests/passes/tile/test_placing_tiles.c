@@ -3,6 +3,7 @@
 
 #include "ir/query.h"
 #include "ops/keys.h"
+#include "support/untiled.h"
 #include "tile/engine.h"
 #include "tile/grouping.h"
 #include "tile/passes.h"
@@ -60,6 +61,16 @@ static void a_whole_op_is_a_fallback_subgraph_of_its_own(void **state)
     assert_int_equal(pl_op_engine(pl_test_op(fx, PL_OP_CUM_SUM, 0)), PL_ENGINE_FALLBACK);
     assert_int_equal(pl_op_engine(pl_test_op(fx, PL_OP_MUL, 0)), PL_ENGINE_VECTOR);
     assert_int_equal(fx->graph->main->subgraph_count, 3);
+}
+
+static void a_matmul_that_cannot_be_tiled_runs_on_ddr(void **state)
+{
+    pl_fixture *fx = *state;
+    pl_test_run(fx, to_copies,
+                "input %a : fp32[8,8]\n"
+                "%y = A_MUL_B %a, %a relu_type=1\n"
+                "output %y\n");
+    pl_assert_fails(pl_test_all_tiled(fx->graph), PL_FAULT, "A_MUL_B was not tiled");
 }
 
 static void vector_ops_around_a_matmul_are_kept_apart(void **state)
@@ -223,6 +234,7 @@ int main(void)
         PL_PASS_TEST(a_vector_chain_is_loaded_once_and_stays_in_ub),
         PL_PASS_TEST(the_cube_and_vector_units_meet_in_ddr),
         PL_PASS_TEST(a_whole_op_is_a_fallback_subgraph_of_its_own),
+        PL_PASS_TEST(a_matmul_that_cannot_be_tiled_runs_on_ddr),
         PL_PASS_TEST(vector_ops_around_a_matmul_are_kept_apart),
         PL_PASS_TEST(small_clusters_are_bundled_and_each_bundle_repeats_a_shared_load),
         PL_PASS_TEST(a_long_chain_is_cut),
