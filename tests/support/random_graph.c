@@ -127,10 +127,12 @@ static pl_tensor *scaled_down(generator *gen, pl_tensor *sum, int64_t terms)
     return build(gen, (pl_op_spec){PL_OP_MULS, PL_INPUTS(sum), scalar(1 / sqrt((double)terms))});
 }
 
-/* Centred values can sum to nothing but rounding noise, by which no output can be judged. */
+/* Centred values can sum to nothing but rounding noise, by which no output can be judged.
+ * Equal shifts could cancel in the same way, so each is different. */
 static pl_tensor *shifted(generator *gen, pl_tensor *x)
 {
-    return build(gen, (pl_op_spec){PL_OP_ADDS, PL_INPUTS(x), scalar(0.375)});
+    const double shift = pl_dtype_round(PL_FP32, 1 / sqrt(gen->function->op_count + 5));
+    return build(gen, (pl_op_spec){PL_OP_ADDS, PL_INPUTS(x), scalar(shift)});
 }
 
 static pl_tensor *add_unary(generator *gen, pl_tensor *x)
