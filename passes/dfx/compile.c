@@ -222,8 +222,11 @@ static void finish_folder(compile *c, const turn *t, bool passed)
     else if (t->planned->switches & PL_SNAPSHOTS)
         c->result->dumped++;
     note_write(c, t, pl_dumper_log(c->dumper, t->planned, &t->gate.remarks, &cause), &cause);
-    if (passed)
-        note_write(c, t, pl_dumper_emit(c->dumper, t->planned, &cause), &cause);
+    const pl_status emitted = passed ? pl_dumper_emit(c->dumper, t->planned, &cause) : PL_OK;
+    if (emitted == PL_UNDECIDED)
+        add_notice(c, t, PL_KIND_DUMP, cause.message);
+    else
+        note_write(c, t, emitted, &cause);
 }
 
 static int64_t peak_memory_bytes(void)

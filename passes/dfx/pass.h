@@ -47,7 +47,8 @@ typedef struct pl_pass {
     pl_status (*run)(pl_pass_context *cx);
     pl_properties needs, establishes; /* the wrapper tests the one and sets the other */
     pl_pass_check *pre_check, *post_check;
-    /* Optional: writes the pass's own files, after its checks, if the compile has a dump folder. */
+    /* Optional: writes the pass's own files, after its checks, if the compile has a dump folder.
+     * PL_UNDECIDED says why this graph has none, and is only a warning. */
     pl_status (*emit)(const pl_graph *graph, const pl_emit_folders *folders, pl_error *err);
 } pl_pass;
 
