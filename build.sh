@@ -16,7 +16,7 @@ configure() {
 build() {
     install_packages "${build_packages[@]}"
     configure build "$@"
-    cmake --build build --target passloupe library
+    cmake --build build --target installable
 }
 
 # Unit tests run under ASan and UBSan. The corpus is gigabytes, so it gets the optimised build.

@@ -11,6 +11,14 @@ configure_file(cmake/passloupe.pc.in installed/passloupe.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/installed/passloupe.pc
   DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+add_custom_command(OUTPUT passloupe.1 DEPENDS passloupe scripts/man_page.sh VERBATIM
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/man_page.sh $<TARGET_FILE:passloupe> passloupe.1)
+add_custom_target(installable ALL DEPENDS passloupe.1)
+add_dependencies(installable passloupe library)
+install(FILES ${PROJECT_BINARY_DIR}/passloupe.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES scripts/completion.bash RENAME passloupe
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+
 install(DIRECTORY samples DESTINATION ${CMAKE_INSTALL_DATADIR}/passloupe)
 install(TARGETS buggy_passes example_plugin DESTINATION ${CMAKE_INSTALL_LIBDIR}/passloupe)
 install(FILES README.md TYPE DOC)

@@ -8,7 +8,7 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC tui PkgConfig::CMOCKA)
 set_source_files_properties(support/test.c PROPERTIES COMPILE_DEFINITIONS
-  "PL_SOURCE=\"${PROJECT_SOURCE_DIR}\";PL_PROGRAM=\"${PROJECT_BINARY_DIR}/passloupe\";\
+  "PL_SOURCE=\"${PROJECT_SOURCE_DIR}\";PL_BUILD=\"${PROJECT_BINARY_DIR}\";\
 PL_CORPUS=\"${PASSLOUPE_CORPUS}\";PL_UNPACKED=\"${PASSLOUPE_UNPACKED}\"")
 
 if(PASSLOUPE_CORPUS)
@@ -24,7 +24,7 @@ foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE test_support)
-  add_dependencies(${name} passloupe)
+  add_dependencies(${name} installable)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
   if(source MATCHES "^corpus/")

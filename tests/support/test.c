@@ -79,10 +79,15 @@ const char *pl_test_corpus(const char *name)
     return pl_intern_format("%s/%s", PL_CORPUS, name);
 }
 
-pl_test_outcome pl_test_run_program(const char *const *arguments)
+const char *pl_test_build(const char *name)
+{
+    return pl_intern_format("%s/%s", PL_BUILD, name);
+}
+
+static pl_test_outcome run_in_scratch(const char *program, const char *const *arguments)
 {
     pl_names words = {0};
-    PL_PUSH(&words, PL_PROGRAM);
+    PL_PUSH(&words, program);
     do
         PL_PUSH(&words, *arguments);
     while (*arguments++);
@@ -101,13 +106,24 @@ pl_test_outcome pl_test_run_program(const char *const *arguments)
     setenv("UBSAN_OPTIONS", "exitcode=99", 0);
     pid_t child;
     int status = 0;
-    assert_int_equal(posix_spawn(&child, PL_PROGRAM, &actions, NULL, (char **)words.at, environ),
-                     0);
+    assert_int_equal(posix_spawn(&child, program, &actions, NULL, (char **)words.at, environ), 0);
     assert_int_equal(waitpid(child, &status, 0), child);
     posix_spawn_file_actions_destroy(&actions);
     PL_VEC_FREE(&words);
     return (pl_test_outcome){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                              pl_test_read(out), pl_test_read(err)};
+}
+
+pl_test_outcome pl_test_run_program(const char *const *arguments)
+{
+    return run_in_scratch(PL_BUILD "/passloupe", arguments);
+}
+
+pl_test_outcome pl_test_shell(const char *script)
+{
+    setenv("BUILD", PL_BUILD, 1);
+    setenv("SOURCE", PL_SOURCE, 1);
+    return run_in_scratch("/bin/sh", (const char *[]){"-ec", script, NULL});
 }
 
 void pl_test_expect_exit(pl_test_outcome outcome, int wanted, const char *file, int line)

@@ -32,6 +32,8 @@ const char *pl_test_write(const char *name, const char *contents);
 const char *pl_test_read(const char *path);
 /* A path in the source tree, such as "samples/models/bert". */
 const char *pl_test_source(const char *name);
+/* A path in the build tree, such as "samples/buggy_passes.so". */
+const char *pl_test_build(const char *name);
 /* A path in the corpus of real inputs; "pypto/healthy/softmax" is the unpacked archive. Without a
  * corpus the test is skipped. */
 const char *pl_test_corpus(const char *name);
@@ -44,6 +46,8 @@ typedef struct pl_test_outcome {
 /* Runs the program in the scratch folder: pl_test_cli("show", path, "--json"). */
 #define pl_test_cli(...) pl_test_run_program((const char *const[]){__VA_ARGS__, NULL})
 pl_test_outcome pl_test_run_program(const char *const *arguments);
+/* Runs `sh -e` there, with $SOURCE and $BUILD set to those trees. */
+pl_test_outcome pl_test_shell(const char *script);
 /* Fails, showing what was printed, unless the program ended with that status. */
 #define pl_assert_exit(outcome, wanted) pl_test_expect_exit(outcome, wanted, __FILE__, __LINE__)
 void pl_test_expect_exit(pl_test_outcome outcome, int wanted, const char *file, int line);
