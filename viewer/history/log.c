@@ -83,24 +83,25 @@ static void count_ops(pl_log_row *row, const pl_history *history, bool same)
         row->ops[PL_AFTER] = row->ops[PL_BEFORE];
 }
 
-static void compare(pl_log_row *row, const pl_history *history)
+static pl_diff *compare(pl_log_row *row, const pl_history *history)
 {
     pl_diff *diff;
     pl_error err;
     if (pl_diff_of_step(history, row->step, &diff, &err) != PL_OK) {
         row->error = pl_intern(err.message);
-        return;
+        return NULL;
     }
     row->changed = pl_match_differs(diff->match);
     row->counts = diff->match->counts;
     row->summary = summarise(diff);
     for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++)
         row->ops[side] = (int64_t)diff->match->op_count[side];
-    pl_diff_free(diff);
+    return diff;
 }
 
-pl_log_row pl_log_row_of(const pl_history *history, const pl_step *step)
+pl_log_row pl_log_row_with_diff(const pl_history *history, const pl_step *step, pl_diff **diff)
 {
+    *diff = NULL;
     pl_log_row row = {.step = step, .ops = {-1, -1}, .summary = ""};
     const pl_moment *at = step->at;
     if (!at[PL_BEFORE].path || !at[PL_AFTER].path) {
@@ -115,7 +116,7 @@ pl_log_row pl_log_row_of(const pl_history *history, const pl_step *step)
         if (same)
             count_ops(&row, history, true);
         else
-            compare(&row, history);
+            *diff = compare(&row, history);
         row.counts.unchanged = same ? PL_MAX(row.ops[PL_AFTER], 0) : row.counts.unchanged;
         row.compared = row.known = !row.error;
         if (step->record && step->record->state != PL_PASS_DONE)
@@ -124,6 +125,14 @@ pl_log_row pl_log_row_of(const pl_history *history, const pl_step *step)
     }
     if (row.error)
         row.summary = "a snapshot cannot be read";
+    return row;
+}
+
+pl_log_row pl_log_row_of(const pl_history *history, const pl_step *step)
+{
+    pl_diff *diff;
+    pl_log_row row = pl_log_row_with_diff(history, step, &diff);
+    pl_diff_free(diff);
     return row;
 }
 

@@ -18,6 +18,8 @@ typedef struct pl_log_row {
 
 /* Loads and compares the step's snapshots. Any thread may call it. */
 pl_log_row pl_log_row_of(const pl_history *history, const pl_step *step);
+/* The same, and the diff, which the caller frees. It is NULL unless two unequal files were read. */
+pl_log_row pl_log_row_with_diff(const pl_history *history, const pl_step *step, pl_diff **diff);
 
 typedef void pl_log_progress(void *context, const char *what, int64_t done, int64_t total);
 /* One row for each step, worked out on all cores. The caller frees them. `progress` may be NULL. */

@@ -1,0 +1,220 @@
+/* One entry for each verdict of the check: a pass, the input, or a stretch that was not dumped. */
+#include "report/content.h"
+
+#include "diff/print.h"
+
+enum {
+    PICTURE_BYTES = 5000000,
+    INDEX_BYTES = 2000000,
+    LONGEST_LINE = 600,
+    MOST_REMARKS = 100,
+};
+
+typedef struct writer {
+    const pl_report_request *request;
+    pl_report_room room;
+} writer;
+
+cJSON *pl_report_lines(pl_lines *lines, size_t first)
+{
+    static const char *const styles[] = {
+        [PL_STYLE_PLAIN] = "plain",     [PL_STYLE_HEADING] = "heading", [PL_STYLE_ADDED] = "added",
+        [PL_STYLE_REMOVED] = "removed", [PL_STYLE_CHANGED] = "changed", [PL_STYLE_ODD] = "odd",
+        [PL_STYLE_FAINT] = "faint",
+    };
+    cJSON *array = cJSON_CreateArray();
+    for (size_t i = first; i < lines->count; i++) {
+        const char *line[] = {styles[lines->at[i].style],
+                              pl_shortened(lines->at[i].text, LONGEST_LINE)};
+        cJSON_AddItemToArray(array, cJSON_CreateStringArray(line, PL_COUNT_OF(line)));
+    }
+    pl_lines_release(lines);
+    return array;
+}
+
+static bool starts_function(const pl_check_report *check, const pl_pass_verdict *verdict)
+{
+    return verdict == check->passes.at || verdict[-1].series != verdict->series;
+}
+
+static bool ends_function(const pl_check_report *check, const pl_pass_verdict *verdict)
+{
+    return verdict + 1 == check->passes.at + check->passes.count ||
+           verdict[1].series != verdict->series;
+}
+
+/* For an entry that is no pass: the step whose Before snapshot it stands for, or NULL. */
+static const pl_step *next_step(const pl_check_report *check, const pl_pass_verdict *verdict)
+{
+    return verdict->step || ends_function(check, verdict) ? NULL : verdict[1].step;
+}
+
+static bool belongs_to(const pl_check_report *check, const pl_finding *finding,
+                       const pl_pass_verdict *verdict)
+{
+    const pl_series *series = finding->function ? verdict->series : check->passes.at[0].series;
+    if (series != verdict->series || (finding->function && finding->function != series->function))
+        return false;
+    if (finding->pass)
+        return verdict->step && verdict->step->label == finding->pass;
+    const pl_step *next = next_step(check, verdict);
+    if (finding->before && finding->before != series->steps.at[0].label)
+        return next && next->label == finding->before;
+    return starts_function(check, verdict);
+}
+
+static pl_findings findings_of(const pl_check_report *check, const pl_pass_verdict *verdict)
+{
+    const pl_findings *all = &check->findings;
+    pl_findings own = {0};
+    const pl_finding_list *from[] = {&all->faults, &all->warnings, &all->undecided};
+    pl_finding_list *to[] = {&own.faults, &own.warnings, &own.undecided};
+    for (size_t k = 0; k < PL_COUNT_OF(from); k++)
+        for (size_t i = 0; i < from[k]->count; i++)
+            if (belongs_to(check, &from[k]->at[i], verdict))
+                PL_PUSH(to[k], from[k]->at[i]);
+    return own;
+}
+
+static bool has_first_fault(const pl_check_report *check, const pl_pass_verdict *verdict)
+{
+    return check->findings.faults.count && belongs_to(check, check->findings.faults.at, verdict);
+}
+
+static void add_verdict(const writer *w, cJSON *pass, const pl_pass_verdict *verdict,
+                        const pl_findings *findings)
+{
+    const pl_report_request *request = w->request;
+    /* With --data, faults are also found outside the scan that gave the verdict. */
+    const pl_status status = findings->faults.count ? PL_FAULT : verdict->verdict;
+    cJSON_AddStringToObject(pass, "verdict", pl_verdict_name(status));
+    cJSON_AddNumberToObject(pass, "warnings", (double)findings->warnings.count);
+    pl_json_add_optional(pass, "reason", verdict->reason);
+    pl_json_add_optional(pass, "heals", verdict->heals);
+    const bool is_first = has_first_fault(request->check, verdict);
+    cJSON_AddBoolToObject(pass, "first_fault", is_first);
+    pl_lines lines = {0};
+    request->explain(&lines, findings, request->dump, request->history->series.count > 1);
+    /* Told of one pass alone, the heading would call every fault the first. */
+    const bool drops_heading = findings->faults.count && !is_first;
+    cJSON_AddItemToObject(pass, "findings", pl_report_lines(&lines, drops_heading));
+}
+
+static void add_remarks(cJSON *pass, const pl_step *step)
+{
+    pl_names remarks = {0};
+    pl_lines lines = {0};
+    pl_error error;
+    if (pl_step_remarks(step, &remarks, &error) != PL_OK)
+        pl_lines_add(&lines, PL_STYLE_ODD, "%s", error.message);
+    for (size_t i = 0; i < PL_MIN(remarks.count, MOST_REMARKS); i++)
+        pl_lines_add(&lines, PL_STYLE_PLAIN, "%s", remarks.at[i]);
+    if (remarks.count > MOST_REMARKS)
+        pl_lines_add(&lines, PL_STYLE_FAINT, "and %s",
+                     pl_counted((int64_t)(remarks.count - MOST_REMARKS), "more line"));
+    cJSON_AddItemToObject(pass, "remarks", pl_report_lines(&lines, 0));
+    PL_VEC_FREE(&remarks);
+}
+
+static void add_command(const writer *w, cJSON *pass, const pl_pass_verdict *verdict)
+{
+    pl_text command = {0};
+    pl_text_add(&command, "passloupe diff ");
+    pl_text_add_shell_word(&command, w->request->dump);
+    pl_text_add(&command, " --pass ");
+    pl_text_add_shell_word(&command, verdict->step->label);
+    if (w->request->history->series.count > 1) {
+        pl_text_add(&command, " --function ");
+        pl_text_add_shell_word(&command, verdict->series->function);
+    }
+    pl_text_add(&command, " --all");
+    cJSON_AddStringToObject(pass, "command", pl_text_intern(&command));
+}
+
+/* Gives its number of ops, or -1. A file that does not load is among the findings already. */
+static int64_t draw_moment(writer *w, cJSON *pass, const pl_moment *moment, const char *title,
+                           const pl_finding *fault)
+{
+    pl_graph *graph;
+    if (!moment->path || pl_history_load(w->request->history, moment, &graph, NULL) != PL_OK)
+        return -1;
+    pl_report_draw_graph(pass, graph, title, fault, &w->room);
+    const int64_t count = pl_graph_op_count(graph);
+    pl_graph_free(graph);
+    return count;
+}
+
+static void add_step(writer *w, cJSON *pass, const pl_pass_verdict *verdict,
+                     const pl_finding *fault)
+{
+    const pl_step *step = verdict->step;
+    pl_diff *diff;
+    const pl_log_row row = pl_log_row_with_diff(w->request->history, step, &diff);
+    if (!step->strategy)
+        cJSON_AddNumberToObject(pass, "index", step->index);
+    cJSON_AddNumberToObject(pass, "ops", (double)row.ops[PL_AFTER]);
+    cJSON_AddBoolToObject(pass, "idle", row.known && !row.changed);
+    cJSON_AddStringToObject(pass, "summary", row.error ? row.error : row.summary);
+    cJSON_AddStringToObject(pass, "edits", pl_log_edits_text(&row.counts));
+    if (step->record && step->record->state == PL_PASS_DONE)
+        cJSON_AddStringToObject(pass, "time", pl_seconds_text(step->record->seconds));
+    add_remarks(pass, step);
+    if (diff) {
+        add_command(w, pass, verdict);
+        pl_report_add_groups(pass, diff, &w->room);
+    }
+    if (diff && row.changed) {
+        pl_report_draw_diff(pass, diff, pl_step_title(step), fault, &w->room);
+    } else if (fault || !row.compared) {
+        const pl_side side = step->at[PL_AFTER].path || !fault ? PL_AFTER : PL_BEFORE;
+        draw_moment(w, pass, &step->at[side],
+                    pl_intern_format("%s %s", side == PL_AFTER ? "after" : "before", step->label),
+                    fault);
+    }
+    pl_diff_free(diff);
+}
+
+static cJSON *entry_of(writer *w, const pl_pass_verdict *verdict)
+{
+    cJSON *pass = cJSON_CreateObject();
+    cJSON_AddStringToObject(pass, "name", verdict->name);
+    cJSON_AddArrayToObject(pass, "pictures");
+    pl_findings findings = findings_of(w->request->check, verdict);
+    const pl_finding *fault = findings.faults.count ? findings.faults.at : NULL;
+    add_verdict(w, pass, verdict, &findings);
+    const pl_step *next = next_step(w->request->check, verdict);
+    if (verdict->step)
+        add_step(w, pass, verdict, fault);
+    else if (next)
+        cJSON_AddNumberToObject(pass, "ops",
+                                (double)draw_moment(w, pass, &next->at[PL_BEFORE],
+                                                    pl_intern_format("before %s", next->label),
+                                                    fault));
+    pl_findings_release(&findings);
+    return pass;
+}
+
+cJSON *pl_report_content(const pl_report_request *request)
+{
+    const pl_check_report *check = request->check;
+    writer w = {request, {.pictures = PICTURE_BYTES, .index = INDEX_BYTES}};
+    cJSON *content = cJSON_CreateObject(), *passes = NULL;
+    cJSON_AddStringToObject(content, "dump", request->dump);
+    cJSON_AddStringToObject(content, "version", PL_VERSION);
+    cJSON_AddStringToObject(content, "verdict",
+                            pl_verdict_name(pl_findings_verdict(&check->findings)));
+    cJSON *functions = cJSON_AddArrayToObject(content, "functions");
+    for (size_t i = 0; i < check->passes.count; i++) {
+        const pl_pass_verdict *verdict = &check->passes.at[i];
+        if (request->progress)
+            request->progress(NULL, verdict->name, (int64_t)i, (int64_t)check->passes.count);
+        if (starts_function(check, verdict)) {
+            cJSON *function = cJSON_CreateObject();
+            cJSON_AddItemToArray(functions, function);
+            cJSON_AddStringToObject(function, "name", verdict->series->function);
+            passes = cJSON_AddArrayToObject(function, "passes");
+        }
+        cJSON_AddItemToArray(passes, entry_of(&w, verdict));
+    }
+    return content;
+}
