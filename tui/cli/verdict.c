@@ -1,6 +1,7 @@
 #include "cli/verdict.h"
 
 #include "cli/cli.h"
+#include "cli/styled.h"
 #include "dfx/compile.h"
 
 #include <cJSON.h>
@@ -79,13 +80,10 @@ cJSON *pl_verdict_json(const pl_findings *findings)
     return object;
 }
 
-/* Prints the text as one line, whatever the names in it hold, and empties it. */
-static void print_line(pl_text *line)
+/* Empties the text. */
+static void add_line(pl_lines *lines, pl_style style, pl_text *line)
 {
-    pl_text safe = {0};
-    pl_text_add_printable(&safe, pl_text_string(line));
-    pl_print("%s\n", pl_text_string(&safe));
-    pl_text_release(&safe);
+    pl_lines_add(lines, style, "%s", pl_text_string(line));
     pl_text_release(line);
 }
 
@@ -96,7 +94,7 @@ static void add_pass(pl_text *line, const pl_finding *finding)
     pl_text_add(line, finding->pass);
 }
 
-static void print_heading(const pl_finding *fault, bool is_first, bool in_dump)
+static void print_heading(pl_lines *lines, const pl_finding *fault, bool is_first, bool in_dump)
 {
     pl_text line = {0};
     if (fault->pass || fault->before)
@@ -114,10 +112,10 @@ static void print_heading(const pl_finding *fault, bool is_first, bool in_dump)
         pl_text_printf(&line, "%s (not dumped)", fault->before);
     if (fault->function)
         pl_text_printf(&line, "   function %s", fault->function);
-    print_line(&line);
+    add_line(lines, PL_STYLE_HEADING, &line);
 }
 
-static void print_suspect(const pl_suspect *suspect)
+void pl_suspect_lines(pl_lines *lines, const pl_suspect *suspect)
 {
     pl_text line = {0};
     pl_text_printf(&line, "  %s: !%lld %s", suspect->role ? suspect->role : "op",
@@ -133,15 +131,19 @@ static void print_suspect(const pl_suspect *suspect)
     if (suspect->origin)
         pl_text_printf(&line, "   %s %s", suspect->origin_is_near ? "near" : "from",
                        suspect->origin);
-    print_line(&line);
+    add_line(lines, PL_STYLE_PLAIN, &line);
     for (const char *change = suspect->changes; change && *change;) {
         const size_t length = strcspn(change, "\n");
-        pl_print("    %.*s\n", (int)length, change);
+        const pl_style style = *change == '-'   ? PL_STYLE_REMOVED
+                               : *change == '+' ? PL_STYLE_ADDED
+                                                : PL_STYLE_PLAIN;
+        pl_lines_add(lines, style, "    %.*s", (int)length, change);
         change += length + (change[length] == '\n');
     }
 }
 
-static void print_next_command(const pl_finding *fault, const char *dump, bool names_function)
+static void print_next_command(pl_lines *lines, const pl_finding *fault, const char *dump,
+                               bool names_function)
 {
     pl_text line = {0};
     const bool died = !strcmp(fault->kind, PL_KIND_DIED) || !strcmp(fault->kind, PL_KIND_PRE_CHECK);
@@ -159,7 +161,7 @@ static void print_next_command(const pl_finding *fault, const char *dump, bool n
     }
     if (fault->suspect_count)
         pl_text_printf(&line, " --op %s -o fault.svg", pl_suspect_reference(&fault->suspects[0]));
-    print_line(&line);
+    add_line(lines, PL_STYLE_PLAIN, &line);
 }
 
 static bool same_place(const pl_finding *a, const pl_finding *b)
@@ -168,7 +170,7 @@ static bool same_place(const pl_finding *a, const pl_finding *b)
 }
 
 /* Prints the faults of one pass, which start at `first`, and gives their number. */
-static size_t print_pass(const pl_finding_list *faults, size_t first)
+static size_t print_pass(pl_lines *lines, const pl_finding_list *faults, size_t first)
 {
     size_t count = 0, hidden = 0, of_this_kind = 0;
     pl_text line = {0};
@@ -181,17 +183,17 @@ static size_t print_pass(const pl_finding_list *faults, size_t first)
             hidden++;
             continue;
         }
-        pl_text_printf(&line, "  %s", fault->message);
-        print_line(&line);
+        pl_lines_add(lines, PL_STYLE_PLAIN, "  %s", fault->message);
         for (int k = 0; k < fault->suspect_count; k++)
-            print_suspect(&fault->suspects[k]);
+            pl_suspect_lines(lines, &fault->suspects[k]);
     }
     if (hidden)
-        pl_print("  and %zu more like these, which --json lists\n", hidden);
+        pl_lines_add(lines, PL_STYLE_PLAIN, "  and %zu more like these, which --json lists",
+                     hidden);
     if (faults->at[first].healed_by) {
         pl_text_printf(&line, "  from %s on, the fault no longer shows",
                        faults->at[first].healed_by);
-        print_line(&line);
+        add_line(lines, PL_STYLE_PLAIN, &line);
     }
     return count;
 }
@@ -204,7 +206,8 @@ static uint64_t reason_of(const pl_finding *note)
 }
 
 /* Each reason takes one line, with the first and the last pass that have it. */
-static void print_notes(const char *label, const pl_finding_list *notes, bool names_function)
+static void print_notes(pl_lines *lines, const char *label, const pl_finding_list *notes,
+                        bool names_function)
 {
     pl_map last_by_reason = {0};
     for (size_t i = 0; i < notes->count; i++)
@@ -226,25 +229,33 @@ static void print_notes(const char *label, const pl_finding_list *notes, bool na
             add_pass(&line, last);
         }
         pl_text_printf(&line, "%s%s", note->pass || last->pass ? ": " : "", note->message);
-        print_line(&line);
+        add_line(lines, PL_STYLE_PLAIN, &line);
     }
     pl_map_release(&last_by_reason);
 }
 
-void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has_many_functions)
+void pl_verdict_lines(pl_lines *lines, const pl_findings *findings, const char *dump,
+                      bool has_many_functions)
 {
     const pl_finding_list *faults = &findings->faults;
     bool named_a_pass = false;
     for (size_t first = 0; first < faults->count;) {
         const pl_finding *fault = &faults->at[first];
-        print_heading(fault, !named_a_pass, dump != NULL);
-        first += print_pass(faults, first);
+        print_heading(lines, fault, !named_a_pass, dump != NULL);
+        first += print_pass(lines, faults, first);
         if (dump && fault->pass && !fault->after && !named_a_pass)
-            print_next_command(fault, dump, has_many_functions);
+            print_next_command(lines, fault, dump, has_many_functions);
         named_a_pass |= fault->pass || fault->before;
     }
-    print_notes("warning", &findings->warnings, has_many_functions);
-    print_notes("undecided", &findings->undecided, has_many_functions);
+    print_notes(lines, "warning", &findings->warnings, has_many_functions);
+    print_notes(lines, "undecided", &findings->undecided, has_many_functions);
+}
+
+void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has_many_functions)
+{
+    pl_lines lines = {0};
+    pl_verdict_lines(&lines, findings, dump, has_many_functions);
+    pl_print_lines(&lines);
 }
 
 void pl_verdict_print(const pl_findings *findings, const char *dump)

@@ -3,6 +3,7 @@
 #define PL_CLI_VERDICT_H
 
 #include "judge/finding.h"
+#include "text/lines.h"
 
 struct cJSON;
 
@@ -16,5 +17,11 @@ struct cJSON *pl_verdict_json(const pl_findings *findings);
 void pl_verdict_print(const pl_findings *findings, const char *dump);
 /* The same for a dump of several functions, where that command must name one. */
 void pl_verdict_print_in(const pl_findings *findings, const char *dump, bool has_many_functions);
+
+/* Appends what that prints. */
+void pl_verdict_lines(pl_lines *lines, const pl_findings *findings, const char *dump,
+                      bool has_many_functions);
+/* Appends a line that names the op, then one for each change to it. */
+void pl_suspect_lines(pl_lines *lines, const pl_suspect *suspect);
 
 #endif

@@ -16,6 +16,10 @@ const char *pl_op_line(const pl_op *op);
 /* Appends the counts and the groups, each with its odd ones and one example, in as much detail as
  * fits into `most_lines`. With 0, every item is there in full. */
 void pl_diff_lines(const pl_diff *diff, size_t most_lines, pl_lines *lines);
+/* Appends a group's heading, its odd ones and that many examples, with no line cut short. Unless
+ * `in_full`, long rewrites are only sampled. */
+void pl_diff_group_lines(const pl_diff *diff, const pl_diff_group *group, size_t examples,
+                         bool in_full, pl_lines *lines);
 /* Appends one item in full. */
 void pl_diff_item_lines(const pl_diff *diff, const pl_diff_item *item, pl_lines *lines);
 

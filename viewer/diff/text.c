@@ -169,7 +169,8 @@ static void print_group(const printer *p, const pl_diff_group *group)
     /* Beside real changes, annotations are only named. */
     if (notes && p->detail.width != SIZE_MAX && pl_match_differs(p->diff->match))
         examples = 0;
-    if (odd_ones + examples > 0 || p->lines->at[p->lines->count - 1].text[0] == ' ')
+    if (odd_ones + examples > 0 ||
+        (p->lines->count && p->lines->at[p->lines->count - 1].text[0] == ' '))
         pl_lines_blank(p->lines);
     pl_lines_add(p->lines, notes ? PL_STYLE_FAINT : PL_STYLE_HEADING, "%s x %s%s%s%s%s",
                  pl_count_text((int64_t)group->items.count), group->title,
@@ -184,6 +185,16 @@ static void print_group(const printer *p, const pl_diff_group *group)
             pl_lines_blank(p->lines);
         print_item(p, &group->items.at[group->odd_count + i]);
     }
+}
+
+void pl_diff_group_lines(const pl_diff *diff, const pl_diff_group *group, size_t examples,
+                         bool in_full, pl_lines *lines)
+{
+    detail wanted = in_full ? everything : briefer[1];
+    wanted.odd_ones = PL_MAX(examples, briefer[1].odd_ones);
+    wanted.examples = examples;
+    wanted.width = SIZE_MAX;
+    print_group(&(printer){diff, wanted, lines}, group);
 }
 
 static void print_focus(const printer *p)

@@ -26,6 +26,9 @@ typedef void pl_log_progress(void *context, const char *what, int64_t done, int6
 pl_log_row *pl_log_rows(const pl_history *history, const pl_series *series,
                         pl_log_progress *progress);
 
+/* "8 -> 100" and "+96 -4 ~2". Interned. */
+const char *pl_log_ops_text(const pl_log_row *row);
+const char *pl_log_edits_text(const pl_match_counts *counts);
 /* Appends the function's name and a table. */
 void pl_log_lines(const pl_series *series, const pl_log_row *rows, size_t count, pl_lines *lines);
 struct cJSON *pl_log_row_json(const pl_log_row *row);

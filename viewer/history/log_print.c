@@ -4,7 +4,7 @@
 
 #include <cJSON.h>
 
-static const char *ops_text(const pl_log_row *row)
+const char *pl_log_ops_text(const pl_log_row *row)
 {
     const char *after = row->ops[PL_AFTER] < 0 ? "?" : pl_count_text(row->ops[PL_AFTER]);
     if (row->ops[PL_BEFORE] == row->ops[PL_AFTER])
@@ -13,7 +13,7 @@ static const char *ops_text(const pl_log_row *row)
         "%s -> %s", row->ops[PL_BEFORE] < 0 ? "?" : pl_count_text(row->ops[PL_BEFORE]), after);
 }
 
-static const char *counts_text(const pl_match_counts *counts)
+const char *pl_log_edits_text(const pl_match_counts *counts)
 {
     const int64_t values[] = {counts->added, counts->removed, counts->changed};
     pl_text text = {0};
@@ -39,8 +39,8 @@ void pl_log_lines(const pl_series *series, const pl_log_row *rows, size_t count,
                      : row->changed ? PL_STYLE_PLAIN
                                     : PL_STYLE_FAINT,
                      step->strategy ? "-" : pl_intern_format("%d", step->index), step->label,
-                     ops_text(row), ran ? pl_seconds_text(step->record->seconds) : "",
-                     counts_text(&row->counts), *row->summary ? row->summary : "no change");
+                     pl_log_ops_text(row), ran ? pl_seconds_text(step->record->seconds) : "",
+                     pl_log_edits_text(&row->counts), *row->summary ? row->summary : "no change");
     }
     pl_table_finish(&table, lines);
 }
