@@ -9,6 +9,8 @@ enum { PL_DIFF_MAX_LINES = 200 };
 
 /* "161 -> 170 ops: 12 added, 3 removed, 40 changed, 118 unchanged". Interned. */
 const char *pl_match_summary(const pl_match *match);
+/* For one of a match's `arguments`: "incast x removed". Interned. */
+const char *pl_argument_change_text(const pl_change *change);
 
 /* "ADD %1, %2 -> %3 : fp32[4,8]": the opcode first, and no annotations. Interned. */
 const char *pl_op_line(const pl_op *op);

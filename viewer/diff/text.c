@@ -38,6 +38,13 @@ const char *pl_match_summary(const pl_match *match)
                             pl_counted((int64_t)match->op_count[PL_AFTER], "op"), what);
 }
 
+const char *pl_argument_change_text(const pl_change *change)
+{
+    return pl_intern_format("%s %s %s", change->field,
+                            change->after ? change->after : change->before,
+                            change->after ? "added" : "removed");
+}
+
 const char *pl_op_line(const pl_op *op)
 {
     pl_op plain = *op;
@@ -229,10 +236,8 @@ static size_t print_diff(const printer *p, size_t end)
     const pl_match *match = p->diff->match;
     pl_lines_add(p->lines, PL_STYLE_PLAIN, "%s", pl_match_summary(match));
     for (size_t i = 0; i < PL_MIN(match->arguments.count, p->detail.changes); i++)
-        pl_lines_add(p->lines, PL_STYLE_CHANGED, "  %s %s %s", match->arguments.at[i].field,
-                     match->arguments.at[i].after ? match->arguments.at[i].after
-                                                  : match->arguments.at[i].before,
-                     match->arguments.at[i].after ? "added" : "removed");
+        pl_lines_add(p->lines, PL_STYLE_CHANGED, "  %s",
+                     pl_argument_change_text(&match->arguments.at[i]));
     if (p->diff->focus)
         print_focus(p);
     for (size_t i = 0; i < p->diff->groups.count; i++) {

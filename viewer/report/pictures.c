@@ -68,6 +68,8 @@ static void add_fault(cJSON *pass, pl_diff *diff, const char *title, const char 
              (pl_picture_request){.title = title, .view = pl_picture_view_for(diff)}, room);
     cJSON *pictures = cJSON_GetObjectItem(pass, "pictures");
     cJSON *last = cJSON_DetachItemFromArray(pictures, cJSON_GetArraySize(pictures) - 1);
+    cJSON_AddStringToObject(last, "focus",
+                            pl_intern_format("!%s", pl_match_op_label(diff->match, focus)));
     cJSON_InsertItemInArray(pictures, 0, last);
 }
 

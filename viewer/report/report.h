@@ -8,7 +8,7 @@
 
 typedef struct pl_report_request {
     const pl_history *history;
-    const char *dump;             /* as the user named it, for the commands that the page suggests */
+    const char *dump; /* as the user named it, for the commands that the page suggests */
     const pl_check_report *check; /* the functions that it judged are the ones shown */
     /* Puts findings into words. `dump` may be NULL. */
     void (*explain)(pl_lines *lines, const pl_findings *findings, const char *dump,

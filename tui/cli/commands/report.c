@@ -31,8 +31,9 @@ static pl_status check_destination(const char *path, pl_error *err)
         return pl_fail(err, PL_BAD_INPUT, "%s: a report is written as .html", path);
     char *folder = pl_path_folder(path);
     const pl_status status =
-        pl_is_folder(folder) ? PL_OK
-                             : pl_fail(err, PL_BAD_INPUT, "%s: there is no folder %s", path, folder);
+        pl_is_folder(folder)
+            ? PL_OK
+            : pl_fail(err, PL_BAD_INPUT, "%s: there is no folder %s", path, folder);
     free(folder);
     return status;
 }

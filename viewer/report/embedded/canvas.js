@@ -1,7 +1,7 @@
 // One SVG in a frame, with pan, zoom and a chosen node. Sizes are CSS pixels.
 'use strict';
 
-const READABLE_SCALE = 0.6;
+const READABLE_SCALE = 0.65;
 const SCALE_LIMITS = [0.02, 8];
 const MARGIN = 8;
 const CLICK_SLACK = 4;
@@ -33,9 +33,11 @@ class Canvas {
     new ResizeObserver(() => this.moved || this.open()).observe(frame);
   }
 
-  /** @param {Element} content an SVG, or a note in place of one */
-  show(content) {
+  /** @param {Element} content an SVG, or a note in place of one
+   * @param {string} [focus] the op that the first view must show */
+  show(content, focus) {
     this.frame.replaceChildren(content);
+    this.focus = focus && this.nodes().find((node) => nodeText(node).startsWith(`${focus} `));
     this.svg = content instanceof SVGSVGElement ? content : null;
     this.choose(null);
     this.open();
@@ -66,6 +68,7 @@ class Canvas {
   /** The first view: as much of the picture as can still be read. */
   open() {
     this.fit(READABLE_SCALE);
+    if (this.focus && !this.shows(this.focus)) this.centre(this.focus);
     this.moved = false;
   }
 
@@ -107,9 +110,21 @@ class Canvas {
    * @param {Element} node */
   reveal(node) {
     this.place(this.x, this.y, Math.max(this.scale, 1.3 * READABLE_SCALE));
+    this.centre(node);
+    this.choose(node);
+  }
+
+  /** @param {Element} node */
+  centre(node) {
     const [box, frame] = [node.getBoundingClientRect(), this.frame.getBoundingClientRect()];
     this.place(this.x + (frame.left + frame.right - box.left - box.right) / 2,
                this.y + (frame.top + frame.bottom - box.top - box.bottom) / 2, this.scale);
-    this.choose(node);
+  }
+
+  /** @param {Element} node @returns {boolean} whether all of it is inside the frame */
+  shows(node) {
+    const [box, frame] = [node.getBoundingClientRect(), this.frame.getBoundingClientRect()];
+    return box.left >= frame.left && box.right <= frame.right && box.top >= frame.top &&
+        box.bottom <= frame.bottom;
   }
 }

@@ -302,7 +302,8 @@ function showPicture(picture) {
     tab.onclick = () => showPicture(each);
     return tab;
   }));
-  canvas.show(picture?.svg ? parsePicture(picture.svg) : element('p', '', picture?.missing));
+  canvas.show(picture?.svg ? parsePicture(picture.svg) : element('p', '', picture?.missing),
+              picture?.focus);
   renderText();
   markHits();
 }
