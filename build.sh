@@ -2,7 +2,8 @@
 # ./build.sh        builds an optimised build/passloupe
 # ./build.sh demo   builds, compiles a sample model, and bisects a faulty sample dump
 # ./build.sh test   builds and runs the tests; PASSLOUPE_CORPUS may name a folder of real inputs
-# Further arguments go to CMake, such as -DPASSLOUPE_WERROR=ON.
+# ./build.sh bench  measures speed and memory; takes --help, and PASSLOUPE_CORPUS too
+# Arguments of the others go to CMake, such as -DPASSLOUPE_WERROR=ON.
 set -euo pipefail
 cd "$(dirname "$0")"
 # shellcheck source=scripts/packages.sh
@@ -19,18 +20,22 @@ build() {
     cmake --build build --target installable
 }
 
-# Unit tests run under ASan and UBSan. The corpus is gigabytes, so it gets the optimised build.
-run_tests() {
-    install_packages "${build_packages[@]}" "${test_packages[@]}"
+# Prints the folder of real inputs, if there is one.
+find_corpus() {
     local corpus=${PASSLOUPE_CORPUS:-../shared/data}
     if [[ -d $corpus ]]; then
-        corpus=$(realpath "$corpus")
+        realpath "$corpus"
     elif [[ -v PASSLOUPE_CORPUS ]]; then
         echo "build.sh: PASSLOUPE_CORPUS is $corpus, which is not a folder" >&2
         exit 2
-    else
-        corpus=
     fi
+}
+
+# Unit tests run under ASan and UBSan. The corpus is gigabytes, so it gets the optimised build.
+run_tests() {
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    local corpus
+    corpus=$(find_corpus)
     configure build -DPASSLOUPE_TESTS=ON -DPASSLOUPE_CORPUS="$corpus" "$@"
     configure build/sanitize -DPASSLOUPE_TESTS=ON -DPASSLOUPE_SANITIZE=ON \
         -DCMAKE_BUILD_TYPE=Debug "$@"
@@ -40,12 +45,23 @@ run_tests() {
     (cd build && ctest --parallel "$(nproc)" --output-on-failure --label-regex corpus)
 }
 
+run_benchmarks() {
+    install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    local corpus
+    corpus=$(find_corpus)
+    configure build -DPASSLOUPE_TESTS=ON
+    cmake --build build --target installable bench_probe >&2
+    # Debian's Python, since that is the one that sees Debian's onnx package.
+    /usr/bin/python3 -B tests/bench/bench.py --corpus "$corpus" "$@"
+}
+
 case ${1:-} in
 '' | -D*) build "$@" ;;
 demo) build "${@:2}" && scripts/demo.sh ;;
 test) run_tests "${@:2}" ;;
+bench) run_benchmarks "${@:2}" ;;
 *)
-    sed -n '2,5s/^# //p' build.sh >&2
+    sed -n '2,/^set /s/^# //p' build.sh >&2
     exit 2
     ;;
 esac

@@ -35,3 +35,6 @@ foreach(source ${tests})
     add_dependencies(unit_tests ${name})
   endif()
 endforeach()
+
+add_executable(bench_probe EXCLUDE_FROM_ALL bench/probe.c)
+target_link_libraries(bench_probe PRIVATE test_support)
