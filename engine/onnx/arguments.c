@@ -162,6 +162,15 @@ static pl_tensor *outcast_for(const pl_onnx_node *node, pl_onnx_value value)
     return pl_onnx_unary(node, PL_OP_REGISTER_COPY, value).tensor;
 }
 
+/* Arguments of one name are one buffer, so a passed-through input needs another name. */
+static const char *outcast_name(const pl_function *function, const char *name)
+{
+    for (size_t k = 0; k < function->incasts.count; k++)
+        if (function->incasts.at[k].tensor->raw->symbol == name)
+            return pl_intern_format("%s.out", name);
+    return name;
+}
+
 void pl_onnx_add_outputs(const pl_onnx_node *top)
 {
     const Pl__Pb__Graph *graph = top->importer->model->graph;
@@ -179,7 +188,7 @@ void pl_onnx_add_outputs(const pl_onnx_node *top)
             pl_onnx_note(top, "output '%s' comes out as %s, which is not what the model declares",
                          output.name, pl_ints_text(value.shape));
         pl_tensor *tensor = outcast_for(&output, value);
-        tensor->raw->symbol = output.name;
+        tensor->raw->symbol = outcast_name(top->importer->function, output.name);
         pl_function_add_outcast(top->importer->function, tensor, NULL);
     }
 }

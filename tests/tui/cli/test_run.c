@@ -1,5 +1,6 @@
 /* `run` on single graphs, and on small programs laid out as PyPTO dumps them. */
 #include "support/findings.h"
+#include "support/onnx_model.h"
 #include "tensor/data.h"
 
 #define SAVE(folder, role, name, shape, ...)                                                       \
@@ -183,6 +184,17 @@ static void an_output_is_written_through_its_reshape(void **state)
     expect(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 125, "was not dumped");
 }
 
+static void an_input_may_also_be_an_output(void **state)
+{
+    (void)state;
+    const char *model = pl_test_onnx_save(
+        pl_test_onnx_model(pl_test_onnx_graph("x:2", "Neg(x)>y", "x y"), 17), "through.onnx");
+    SAVE("through", PL_DATA_INPUT, "x", PL_INTS(2), 1, 2);
+    SAVE("through", PL_DATA_EXPECTED, "x.out", PL_INTS(2), 1, 2);
+    SAVE("through", PL_DATA_EXPECTED, "y", PL_INTS(2), -1, -2);
+    expect(pl_test_cli("run", model, "--data", "through"), 0, "ok: 2 of 2 outputs compared");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +206,7 @@ int main(void)
         cmocka_unit_test(a_run_that_stops_names_the_op),
         cmocka_unit_test(a_loop_carries_a_tensor_through_its_slot),
         cmocka_unit_test(an_output_is_written_through_its_reshape),
+        cmocka_unit_test(an_input_may_also_be_an_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
