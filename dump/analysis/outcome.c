@@ -71,6 +71,14 @@ static void forget_unchanged(pl_array *result, const pl_array *start)
             result->values[k] = pl_unwritten();
 }
 
+static bool takes_rounded_integers(const pl_environment *environment)
+{
+    for (size_t k = 0; k < environment->arguments.count; k++)
+        if (pl_array_has_rounded_integers(&environment->arguments.at[k].array))
+            return true;
+    return false;
+}
+
 pl_status pl_outcome_in(const pl_graph *graph, pl_environment *environment, const pl_recipe *recipe,
                         const pl_runner *runner, pl_outcome *outcome, pl_error *err)
 {
@@ -85,6 +93,7 @@ pl_status pl_outcome_in(const pl_graph *graph, pl_environment *environment, cons
                            ? runner->executor(graph, environment, &run, &reason)
                            : pl_execute(graph, environment, &runner->options, &run, &reason);
     outcome->guessed = run.guessed.op != NULL;
+    outcome->rounded_integers = run.rounded_integers || takes_rounded_integers(environment);
     for (size_t k = 0; status == PL_OK && k < run.outcasts.count; k++) {
         pl_outcast *outcast = &run.outcasts.at[k];
         const pl_array *start = pl_environment_array(environment, outcast->name);
@@ -143,6 +152,11 @@ static void report_mismatch(pl_outcome *outcome, const pl_output *output)
     if (outcome->guessed)
         pl_finding_add(undecided, PL_KIND_NOT_JUDGED,
                        "output %s %s, but a valid extent had to be guessed", name, how);
+    else if (outcome->rounded_integers || pl_array_has_rounded_integers(&output->array))
+        pl_finding_add(
+            undecided, PL_KIND_NOT_JUDGED,
+            "output %s %s, but the run had integers past 2^53, which are not held exactly", name,
+            how);
     else if (output->lacks_start && output->difference.unwritten > 0)
         pl_finding_add(undecided, PL_KIND_NOT_JUDGED,
                        "output %s %s; it is read too, so give its first contents as %s.init.npy",

@@ -21,6 +21,7 @@ typedef struct pl_outcome {
     double tolerance;          /* the default, from the narrowest float type that was met */
     /* Only one iteration of a loop ran, so the elements that it left alone are not compared. */
     bool partial;
+    bool rounded_integers;   /* an input or an op had an integer past 2^53 */
     bool guessed;            /* see pl_run */
     const char *environment; /* as pl_environment_text gives it, or NULL */
 } pl_outcome;

@@ -341,6 +341,8 @@ pl_status pl_run_kernel(pl_frame *frame, const pl_op *op)
     }
     if (!is_empty)
         PL_TRY(evaluate(&self, results));
+    for (int result = 0; result < self.results; result++)
+        machine->run->rounded_integers |= pl_array_has_rounded_integers(&results[result]);
     PL_TRY(store_results(&self, results));
     if (!is_empty)
         return pl_step_end(machine);

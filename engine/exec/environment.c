@@ -137,6 +137,15 @@ bool pl_shape_admits(const pl_ints *declared, const pl_ints *given)
     return true;
 }
 
+bool pl_array_has_rounded_integers(const pl_array *array)
+{
+    const bool is_wide = array->dtype == PL_INT64 || array->dtype == PL_UINT64;
+    for (size_t k = 0; is_wide && array->values && k < array->count; k++)
+        if (fabs(array->values[k]) >= 0x1p53 && fabs(array->values[k]) != 0x1p63)
+            return true;
+    return false;
+}
+
 bool pl_array_is_finite(const pl_array *array)
 {
     for (size_t k = 0; k < array->count; k++)

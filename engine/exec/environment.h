@@ -49,6 +49,9 @@ const char *pl_environment_text(const pl_environment *environment, const pl_grap
 bool pl_shape_admits(const pl_ints *declared, const pl_ints *given);
 /* Unwritten elements do not count against it. */
 bool pl_array_is_finite(const pl_array *array);
+/* Whether it has an integer that a double may have rounded. INT64's two ends do not count: they
+ * serve as infinities. */
+bool pl_array_has_rounded_integers(const pl_array *array);
 
 typedef PL_VEC(pl_environment) pl_environments;
 void pl_environments_release(pl_environments *environments);

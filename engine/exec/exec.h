@@ -79,6 +79,7 @@ typedef struct pl_run {
     /* Ideal mode met bytes read as another type, so its values are only as exact as device mode's.
      */
     bool reinterpreted;
+    bool rounded_integers; /* an op gave an integer past 2^53 */
 } pl_run;
 
 /* Release `run` whatever the status; it points into the graph.

@@ -195,6 +195,21 @@ static void an_input_may_also_be_an_output(void **state)
     expect(pl_test_cli("run", model, "--data", "through"), 0, "ok: 2 of 2 outputs compared");
 }
 
+static void a_mismatch_is_undecided_once_integers_were_rounded(void **state)
+{
+    (void)state;
+    const char *graph = pl_test_write(
+        "square.tifwkgr",
+        "input %x : fp32[1] \"x\"\n"
+        "%i : int64 = CAST %x\n%s = MUL %i, %i\n%d = SUB %s, %s\n%y : fp32 = CAST %d\n"
+        "output %y : \"y\"\n");
+    SAVE("wide", PL_DATA_EXPECTED, "y", PL_INTS(1), 1);
+    SAVE("wide", PL_DATA_INPUT, "x", PL_INTS(1), 0x1p27);
+    expect(pl_test_cli("run", graph, "--data", "wide"), 125, "integers past 2^53");
+    SAVE("wide", PL_DATA_INPUT, "x", PL_INTS(1), 0x1p26);
+    expect(pl_test_cli("run", graph, "--data", "wide"), 1, "output y differs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,6 +222,7 @@ int main(void)
         cmocka_unit_test(a_loop_carries_a_tensor_through_its_slot),
         cmocka_unit_test(an_output_is_written_through_its_reshape),
         cmocka_unit_test(an_input_may_also_be_an_output),
+        cmocka_unit_test(a_mismatch_is_undecided_once_integers_were_rounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
