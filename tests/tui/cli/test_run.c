@@ -210,6 +210,16 @@ static void a_mismatch_is_undecided_once_integers_were_rounded(void **state)
     expect(pl_test_cli("run", graph, "--data", "wide"), 1, "output y differs");
 }
 
+static void one_output_never_replaces_another(void **state)
+{
+    (void)state;
+    const char *graph =
+        pl_test_write("twins.tifwkgr", "input %x : fp32[1]\n%a = NEG %x\n%b = ABS %x\n"
+                                       "output %a : \"a/b\"\noutput %b : \"a_b\"\n");
+    expect(pl_test_cli("run", graph, "-o", "twins"), 2, "both be written to a_b.npy");
+    assert_false(pl_is_folder(pl_test_path("twins")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +233,7 @@ int main(void)
         cmocka_unit_test(an_output_is_written_through_its_reshape),
         cmocka_unit_test(an_input_may_also_be_an_output),
         cmocka_unit_test(a_mismatch_is_undecided_once_integers_were_rounded),
+        cmocka_unit_test(one_output_never_replaces_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,8 +101,24 @@ static pl_status execute(job *self, pl_error *err)
     return pl_outcome_of_runner(self->graph, &self->recipe, &self->runner, &self->outcome, err);
 }
 
+static pl_status check_file_names(const pl_outcome *outcome, pl_error *err)
+{
+    for (size_t k = 0; k < outcome->outputs.count; k++) {
+        const char *name = outcome->outputs.at[k].name, *file = pl_path_safe_name(name);
+        for (size_t i = 0; file != name && i < outcome->outputs.count; i++) {
+            const char *other = outcome->outputs.at[i].name;
+            if (other != name && pl_path_safe_name(other) == file)
+                return pl_fail(err, PL_BAD_INPUT,
+                               "the outputs %s and %s would both be written to %s.npy", name, other,
+                               file);
+        }
+    }
+    return PL_OK;
+}
+
 static pl_status write_outputs(const job *self, const char *folder, pl_error *err)
 {
+    PL_TRY(check_file_names(&self->outcome, err));
     for (size_t k = 0; k < self->outcome.outputs.count; k++) {
         const pl_output *output = &self->outcome.outputs.at[k];
         pl_array array = output->array;
