@@ -88,11 +88,11 @@ static const char *note_healing(scan *walk, const char *name)
 }
 
 /* What a pass wrote beside its snapshot. Gives a note on what was confirmed, or NULL. */
-static const char *judge_side_files(const scan *walk, const slot *item, pl_findings *findings)
+static const char *judge_side_files(const slot *item, pl_findings *findings)
 {
     const pl_step *step = item->station.step;
-    if (!walk->history->run || !step || !step->at[PL_AFTER].path ||
-        strcmp(step->name, "CodegenPreproc") != 0 || !item->graph->root)
+    if (!step || strcmp(step->name, "CodegenPreproc") != 0 || !item->graph->root ||
+        !pl_moment_is_ours(&step->at[PL_AFTER]))
         return NULL;
     char *folder = pl_path_folder(step->at[PL_AFTER].path);
     const int64_t confirmed = pl_check_dma_files(item->graph, folder, findings);
@@ -113,7 +113,7 @@ static void judge_snapshot(scan *walk, slot *item, pl_pass_verdict *verdict, pl_
                        : station->since ? pl_intern_format("a pass before %s", station->next->label)
                                         : NULL;
     pl_findings beside = {0};
-    verdict->reason = judge_side_files(walk, item, &beside);
+    verdict->reason = judge_side_files(item, &beside);
     pl_verifier_judge(walk->verifier, item->graph, name, findings);
     pl_findings_append(findings, &beside);
     pl_findings_release(&beside);

@@ -269,6 +269,11 @@ pl_status pl_history_load(const pl_history *history, const pl_moment *moment, pl
     return pl_fail(err, PL_BAD_INPUT, "%s: the file of its ROOT is missing", moment->path);
 }
 
+bool pl_moment_is_ours(const pl_moment *moment)
+{
+    return moment->path && pl_loader_is_ours(moment->files);
+}
+
 bool pl_moments_same(const pl_moment *a, const pl_moment *b)
 {
     return a->files && b->files && pl_loader_same(a->files, b->files);

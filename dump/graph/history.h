@@ -57,6 +57,8 @@ void pl_history_free(pl_history *history);
 pl_status pl_history_load(const pl_history *history, const pl_moment *moment, pl_graph **out,
                           pl_error *err);
 
+/* Whether passloupe wrote it. Its files say so even where they were copied without run.json. */
+bool pl_moment_is_ours(const pl_moment *moment);
 /* Whether two moments that exist, of any histories, hold the same bytes: by inode, else by a hash
  * that is taken once a file. A vendor's counters and op order can make equal graphs differ here,
  * and its equal files can have other properties. A file that cannot be read differs from all. */

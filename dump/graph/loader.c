@@ -302,6 +302,19 @@ static pl_status add_leaves(const pl_moment_files *moment, pl_graph *graph, bool
     return status;
 }
 
+bool pl_loader_is_ours(const pl_moment_files *moment)
+{
+    if (moment->ours)
+        return true;
+    pl_snapshot snapshot;
+    pl_part_files *entry = moment->root ? moment->root : moment->main;
+    if (pl_loader_read(moment->loader, entry, false, &snapshot, NULL) != PL_OK)
+        return false;
+    const bool ours = !snapshot.from_vendor;
+    pl_snapshot_release(&snapshot);
+    return ours;
+}
+
 pl_status pl_loader_load(const pl_moment_files *moment, const char *function, pl_graph **out,
                          pl_error *err)
 {

@@ -43,6 +43,7 @@ pl_status pl_loader_read(pl_loader *loader, pl_part_files *part, bool ours, pl_s
  * holds several, and may be NULL. */
 pl_status pl_loader_load(const pl_moment_files *moment, const char *function, pl_graph **out,
                          pl_error *err);
+bool pl_loader_is_ours(const pl_moment_files *moment);
 bool pl_loader_same(const pl_moment_files *a, const pl_moment_files *b);
 
 /* False for an entry function, which is empty or only calls others. */

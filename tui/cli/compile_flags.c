@@ -176,16 +176,16 @@ static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inpu
 /* Only the passes in a dump of ours are the passes of the same name in the plan. */
 static pl_status resume(const pl_operand *operand, pl_compile_job *job, pl_error *err)
 {
+    const bool ours = operand->step && pl_moment_is_ours(&operand->step->at[operand->side]);
     /* PyPTO keeps tiles on chip in ways that our later passes do not expect. */
-    if (operand->step && !operand->history->run && pl_graph_has(job->graph, PL_PROP_MEMORY_TYPES))
+    if (operand->step && !ours && pl_graph_has(job->graph, PL_PROP_MEMORY_TYPES))
         return pl_fail(err, PL_BAD_INPUT,
                        "%s: a PyPTO graph can be compiled only until its memories are assigned; "
                        "choose a snapshot before AssignMemoryType",
                        operand->path);
     pl_plan *plan = &job->options.plan;
     size_t position = 0;
-    if (operand->step && operand->history->run &&
-        pl_plan_find(plan, operand->step->label, &position, NULL) == PL_OK)
+    if (ours && pl_plan_find(plan, operand->step->label, &position, NULL) == PL_OK)
         position += operand->side == PL_AFTER;
     pl_status status = pl_plan_resume(plan, job->graph->properties, position, err);
     return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "%s", operand->path);

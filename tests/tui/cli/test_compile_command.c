@@ -170,6 +170,16 @@ static void bad_usage_gets_one_line_and_costs_no_dump(void **state)
     pl_assert_contains(files_of("kept", "_InferShape"), "After_000_InferShape_layer.json");
 }
 
+static void a_dump_without_its_record_is_still_ours(void **state)
+{
+    (void)state;
+    succeeds(pl_test_cli("compile", layer(), "-o", "sent"));
+    succeeds(pl_test_shell("rm sent/run.json"));
+    pl_assert_contains(succeeds(pl_test_cli("compile", "sent:GenerateMoveOp")).out,
+                       "(PadLocalBuffer to");
+    pl_assert_contains(succeeds(pl_test_cli("check", "sent")).out, "copy records confirmed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +189,7 @@ int main(void)
         cmocka_unit_test(passes_can_be_chosen_and_skipped),
         cmocka_unit_test(a_broken_graph_is_a_fault),
         cmocka_unit_test(bad_usage_gets_one_line_and_costs_no_dump),
+        cmocka_unit_test(a_dump_without_its_record_is_still_ours),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
