@@ -13,6 +13,27 @@ pl_diff *pl_diff_new(pl_graph *before, pl_graph *after, pl_match_mode mode)
     return diff;
 }
 
+static const pl_op *call_without_leaf(const pl_graph *graph)
+{
+    for (const pl_op *op = graph->root ? graph->root->first_op : NULL; op; op = op->next)
+        if (op->opcode == PL_OP_CALL && !pl_graph_leaf(graph, op->call.callee))
+            return op;
+    return NULL;
+}
+
+/* A file that is missing on one side only would read as ops that the pass removed or added. */
+static pl_status check_leaves(const pl_moment *moment, const pl_graph *graph, const pl_graph *other,
+                              pl_error *err)
+{
+    const pl_op *call = call_without_leaf(graph);
+    if (!call || graph->leaves.count >= other->leaves.count ||
+        !pl_graph_leaf(other, call->call.callee))
+        return PL_OK;
+    return pl_fail(err, PL_BAD_INPUT, "%s: the file of its leaf %d, which !%lld calls, is missing",
+                   moment->path, pl_graph_leaf(other, call->call.callee)->program_id,
+                   (long long)call->magic);
+}
+
 pl_status pl_diff_of_moments(const pl_history *const history[2], const pl_moment *const moment[2],
                              pl_match_mode mode, pl_diff **out, pl_error *err)
 {
@@ -21,9 +42,15 @@ pl_status pl_diff_of_moments(const pl_history *const history[2], const pl_moment
     PL_TRY(pl_history_load(history[PL_BEFORE], moment[PL_BEFORE], &before, err));
     pl_status status = pl_history_load(history[PL_AFTER], moment[PL_AFTER], &after, err);
     if (status == PL_OK)
+        status = check_leaves(moment[PL_BEFORE], before, after, err);
+    if (status == PL_OK)
+        status = check_leaves(moment[PL_AFTER], after, before, err);
+    if (status == PL_OK) {
         *out = pl_diff_new(before, after, mode);
-    else
-        pl_graph_free(before);
+        return PL_OK;
+    }
+    pl_graph_free(before);
+    pl_graph_free(after);
     return status;
 }
 

@@ -180,6 +180,16 @@ static void a_dump_without_its_record_is_still_ours(void **state)
     pl_assert_contains(succeeds(pl_test_cli("check", "sent")).out, "copy records confirmed");
 }
 
+static void a_lost_leaf_file_is_not_the_work_of_a_pass(void **state)
+{
+    (void)state;
+    succeeds(pl_test_cli("compile", layer(), "-o", "holed"));
+    succeeds(pl_test_shell("rm holed/*_InsertSync/After_*_LEAF_program_id_00_*"));
+    assert_refused(pl_test_cli("diff", "holed", "--pass", "InsertSync"), "its leaf 0");
+    pl_assert_contains(succeeds(pl_test_cli("log", "holed", "--pass", "InsertSync")).out,
+                       "a snapshot cannot be read");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_broken_graph_is_a_fault),
         cmocka_unit_test(bad_usage_gets_one_line_and_costs_no_dump),
         cmocka_unit_test(a_dump_without_its_record_is_still_ours),
+        cmocka_unit_test(a_lost_leaf_file_is_not_the_work_of_a_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
