@@ -222,6 +222,22 @@ static pl_status apply_own_key(const reader *r, const cJSON *section, const cJSO
     return PL_OK;
 }
 
+/* Keys that we lack pass in silence, but a file of nothing else is a mistake. */
+static void warn_if_idle(const reader *r, const cJSON *root)
+{
+    static const char *const sections[] = {"global",     "global_configs", "pass_global_configs",
+                                           "strategies", "debug",          "verify",
+                                           "platform",   "passloupe"};
+    for (size_t i = 0; i < PL_COUNT_OF(sections); i++)
+        if (member(root, sections[i]))
+            return;
+    if (root->child)
+        PL_PUSH(r->warnings,
+                pl_intern_format("%s: nothing in it has any effect; settings go under \"global\", "
+                                 "\"debug\", \"platform\" or \"passloupe\"",
+                                 r->path));
+}
+
 static pl_status apply_all(const reader *r, const cJSON *root, pl_compile_options *options,
                            pl_platform *platform)
 {
@@ -229,6 +245,7 @@ static pl_status apply_all(const reader *r, const cJSON *root, pl_compile_option
         return pl_fail(r->err, PL_BAD_INPUT, "a configuration is one JSON object");
     if (member(root, "functions"))
         return pl_fail(r->err, PL_BAD_INPUT, "this is a snapshot, not a configuration");
+    warn_if_idle(r, root);
     PL_TRY(apply_pass_keys(root, &options->plan, r->err));
     PL_TRY(apply_debug_keys(root, &options->plan, r->err));
     PL_TRY(

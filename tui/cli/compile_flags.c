@@ -8,7 +8,7 @@
 #include <strings.h>
 
 const pl_flag pl_compile_flags[] = {
-    {"--config", "FILE", "a JSON configuration, such as PyPTO's tile_fwk_config.json"},
+    {"--config", "FILE", "PyPTO's tile_fwk_config.json, or sizes: {\"platform\": {\"UB\": 4096}}"},
     {"--passes", "A,B", "run just these passes, in this order"},
     {"--insert", "NEW:AFTER", "run the pass NEW, such as a plugin's, after the pass AFTER"},
     {"--disable-pass", "P", "skip a pass"},

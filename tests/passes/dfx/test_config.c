@@ -137,6 +137,16 @@ static void a_plan_resumes_at_the_stage_of_its_graph(void **state)
     assert_int_equal(plan->at[0].index, next);
 }
 
+static void a_file_that_sets_nothing_draws_a_warning(void **state)
+{
+    (void)state;
+    pl_assert_ok(configure("{\"UB\": 4096, \"dump_graph\": false}"));
+    assert_int_equal(current.warnings.count, 1);
+    pl_assert_contains(current.warnings.at[0], "nothing in it has any effect");
+    pl_assert_ok(configure("{\"operation\": {}, \"platform\": {\"UB\": 4096}}"));
+    assert_int_equal(current.warnings.count, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -147,6 +157,7 @@ int main(void)
         cmocka_unit_test(a_bad_file_is_refused_with_the_cause),
         cmocka_unit_test(a_needed_pass_cannot_be_disabled),
         cmocka_unit_test(a_plan_resumes_at_the_stage_of_its_graph),
+        cmocka_unit_test(a_file_that_sets_nothing_draws_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
