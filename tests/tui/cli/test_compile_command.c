@@ -190,6 +190,16 @@ static void a_lost_leaf_file_is_not_the_work_of_a_pass(void **state)
                        "a snapshot cannot be read");
 }
 
+static void verifying_does_not_vouch_for_expected_outputs(void **state)
+{
+    (void)state;
+    const char *model = pl_test_source("samples/models/traps/tiny_epsilon/model.onnx");
+    const char *data = pl_test_source("samples/models/traps/tiny_epsilon/test_data_set_0");
+    pl_assert_contains(succeeds(pl_test_cli("compile", model, "--verify", "--data", data)).out,
+                       "the expected outputs in --data were not compared");
+    pl_assert_lacks(succeeds(pl_test_cli("compile", model, "--verify")).out, "expected outputs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +211,7 @@ int main(void)
         cmocka_unit_test(bad_usage_gets_one_line_and_costs_no_dump),
         cmocka_unit_test(a_dump_without_its_record_is_still_ours),
         cmocka_unit_test(a_lost_leaf_file_is_not_the_work_of_a_pass),
+        cmocka_unit_test(verifying_does_not_vouch_for_expected_outputs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

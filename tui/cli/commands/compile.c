@@ -78,9 +78,9 @@ static void print_dump(const char *dump, const pl_compile_result *result)
     pl_text_release(&word);
 }
 
-static void print_text(const pl_compile_options *options, const pl_compile_result *result,
-                       double seconds)
+static void print_text(const pl_compile_job *job, const pl_compile_result *result, double seconds)
 {
+    const pl_compile_options *options = &job->options;
     pl_verdict_print(&result->findings, result->dumped ? options->dump : NULL);
     print_extent(&result->record, seconds);
     pl_status verdict = pl_findings_verdict(&result->findings);
@@ -89,6 +89,8 @@ static void print_text(const pl_compile_options *options, const pl_compile_resul
                                  : "the checks passed; values were not compared (add --verify)\n");
     else if (verdict == PL_UNDECIDED)
         pl_print("undecided: no fault was found, but not everything could be judged\n");
+    if (verdict == PL_OK && job->dataset.expected.arguments.count)
+        pl_print("the expected outputs in --data were not compared (passloupe run does that)\n");
     print_dump(options->dump, result);
 }
 
@@ -106,7 +108,7 @@ static pl_status compile(const pl_arguments *arguments, pl_compile_job *job, pl_
     if (status != PL_BAD_INPUT && pl_flag_given(arguments, "--json"))
         print_json(&job->options, &result);
     else if (status != PL_BAD_INPUT)
-        print_text(&job->options, &result, pl_clock_seconds() - start);
+        print_text(job, &result, pl_clock_seconds() - start);
     pl_compile_result_release(&result);
     return status;
 }
