@@ -3,7 +3,7 @@
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config libcjson-dev libgraphviz-dev graphviz
     libncurses-dev libprotobuf-c-dev protobuf-c-compiler libopenblas-dev libxxhash-dev)
-test_packages=(libcmocka-dev libonnx-testdata)
+test_packages=(libcmocka-dev libonnx-testdata tmux)
 bench_packages=(libcmocka-dev python3-onnx python3-numpy time zstd)
 
 # Installs those that are missing. Without apt it only names them.

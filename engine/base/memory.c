@@ -12,7 +12,7 @@ typedef struct pl_arena_block {
 static _Noreturn void out_of_memory(void)
 {
     fputs("passloupe: out of memory\n", stderr);
-    _Exit(2);
+    quick_exit(2);
 }
 
 static size_t checked_size(size_t count, size_t size)

@@ -14,6 +14,10 @@ const char *pl_argument_change_text(const pl_change *change);
 
 /* "ADD %1, %2 -> %3 : fp32[4,8]": the opcode first, and no annotations. Interned. */
 const char *pl_op_line(const pl_op *op);
+/* That line, cut to `width` bytes, between the op's label and its origin. Interned. */
+const char *pl_entry_line(const pl_match *match, const pl_match_op *entry, size_t width);
+/* "+", "-", "~" or " ", and the style that goes with it. */
+const char *pl_entry_mark(const pl_match_op *entry, pl_style *style);
 
 /* Appends the counts and the groups, each with its odd ones and one example, in as much detail as
  * fits into `most_lines`. With 0, every item is there in full. */

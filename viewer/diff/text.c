@@ -98,20 +98,31 @@ static void print_changes(const printer *p, const pl_match_op *entry)
     PL_VEC_FREE(&changes);
 }
 
-static void print_op(const printer *p, const pl_match_op *entry)
+const char *pl_entry_mark(const pl_match_op *entry, pl_style *style)
 {
     bool before = entry->part->side == PL_BEFORE, changed = entry->changes & PL_CHANGE_REAL;
-    const char *mark = entry->twin ? (changed ? "~" : " ") : before ? "-" : "+";
-    pl_style style = entry->twin ? (changed ? PL_STYLE_CHANGED : PL_STYLE_FAINT)
-                     : before    ? PL_STYLE_REMOVED
-                                 : PL_STYLE_ADDED;
+    *style = entry->twin ? (changed ? PL_STYLE_CHANGED : PL_STYLE_FAINT)
+             : before    ? PL_STYLE_REMOVED
+                         : PL_STYLE_ADDED;
+    return entry->twin ? (changed ? "~" : " ") : before ? "-" : "+";
+}
 
+const char *pl_entry_line(const pl_match *match, const pl_match_op *entry, size_t width)
+{
     const char *origin = pl_op_origin(entry->op);
-    pl_lines_add(p->lines, style, "  %s !%s %s%s%s", mark, pl_match_op_label(p->diff->match, entry),
-                 pl_shortened(pl_op_line(entry->op), p->detail.width), origin ? "  // " : "",
-                 origin ? origin : "")
+    return pl_intern_format("!%s %s%s%s", pl_match_op_label(match, entry),
+                            pl_shortened(pl_op_line(entry->op), width), origin ? "  // " : "",
+                            origin ? origin : "");
+}
+
+static void print_op(const printer *p, const pl_match_op *entry)
+{
+    pl_style style;
+    const char *mark = pl_entry_mark(entry, &style);
+    pl_lines_add(p->lines, style, "  %s %s", mark,
+                 pl_entry_line(p->diff->match, entry, p->detail.width))
         ->op = entry;
-    if (!before || p->diff->focus == entry)
+    if (entry->part->side == PL_AFTER || p->diff->focus == entry)
         print_changes(p, entry);
 }
 

@@ -24,14 +24,13 @@ pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, con
     };
 }
 
-static pl_op_mention mention_entry(const pl_match *match, const pl_match_op *entry)
+pl_op_mention pl_mention_entry(const pl_match *match, const pl_match_op *entry)
 {
     return entry ? pl_mention(match->graph[entry->part->side], entry->part->function, entry->op)
                  : (pl_op_mention){0};
 }
 
-static const pl_match_op *find_mentioned(const pl_match *match, pl_side side,
-                                         const pl_op_mention *op)
+const pl_match_op *pl_mention_find(const pl_match *match, pl_side side, const pl_op_mention *op)
 {
     const pl_graph *graph = match->graph[side];
     const pl_function *function = op->in_root     ? graph->root
@@ -62,7 +61,7 @@ static bool is_closer(const pl_op *op, const pl_op *a, const pl_op *b)
     return kinship(op, a) != kinship(op, b) ? kinship(op, a) > kinship(op, b) : a->magic < b->magic;
 }
 
-static const pl_match_op *closest_relative(const pl_match *match, const pl_match_op *entry)
+const pl_match_op *pl_closest_relative(const pl_match *match, const pl_match_op *entry)
 {
     if (entry->twin)
         return entry->twin;
@@ -94,10 +93,10 @@ static pl_op_mention cross(pl_blame *blame, const pl_match *match, const pl_step
                            const pl_match_op *entry)
 {
     pl_side near = entry->part->side;
-    const pl_match_op *other = closest_relative(match, entry);
+    const pl_match_op *other = pl_closest_relative(match, entry);
     pl_event event = {.step = step, .is_later = near == PL_BEFORE};
-    event.op[near] = mention_entry(match, entry);
-    event.op[!near] = mention_entry(match, other);
+    event.op[near] = pl_mention_entry(match, entry);
+    event.op[!near] = pl_mention_entry(match, other);
     event.kind = entry->twin        ? PL_EVENT_CHANGED
                  : other            ? PL_EVENT_REPLACED
                  : near == PL_AFTER ? PL_EVENT_CREATED
@@ -137,7 +136,7 @@ static bool follow(pl_blame *blame, const pl_history *history, const pl_step *st
         PL_PUSH(&blame->gaps, pl_intern(err.message));
         return true;
     }
-    const pl_match_op *entry = find_mentioned(diff->match, near, op);
+    const pl_match_op *entry = pl_mention_find(diff->match, near, op);
     pl_op_mention next = entry ? cross(blame, diff->match, step, entry) : (pl_op_mention){0};
     if (!entry)
         PL_PUSH(&blame->gaps,

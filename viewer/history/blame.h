@@ -42,6 +42,12 @@ typedef struct pl_blame {
 } pl_blame;
 
 pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op);
+/* `entry` may be NULL. */
+pl_op_mention pl_mention_entry(const pl_match *match, const pl_match_op *entry);
+/* NULL if that side has no such op. */
+const pl_match_op *pl_mention_find(const pl_match *match, pl_side side, const pl_op_mention *op);
+/* The op on the other side that is followed, or NULL if there is none. */
+const pl_match_op *pl_closest_relative(const pl_match *match, const pl_match_op *entry);
 
 /* Follows an op of the snapshot on one side of `step`. With no history there are no events. */
 void pl_blame_op(const pl_history *history, const pl_series *series, const pl_step *step,

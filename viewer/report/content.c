@@ -2,6 +2,7 @@
 #include "report/content.h"
 
 #include "diff/print.h"
+#include "history/verdicts.h"
 
 enum {
     PICTURE_BYTES = 5000000,
@@ -32,55 +33,6 @@ cJSON *pl_report_lines(pl_lines *lines, size_t first)
     return array;
 }
 
-static bool starts_function(const pl_check_report *check, const pl_pass_verdict *verdict)
-{
-    return verdict == check->passes.at || verdict[-1].series != verdict->series;
-}
-
-static bool ends_function(const pl_check_report *check, const pl_pass_verdict *verdict)
-{
-    return verdict + 1 == check->passes.at + check->passes.count ||
-           verdict[1].series != verdict->series;
-}
-
-/* For an entry that is no pass: the step whose Before snapshot it stands for, or NULL. */
-static const pl_step *next_step(const pl_check_report *check, const pl_pass_verdict *verdict)
-{
-    return verdict->step || ends_function(check, verdict) ? NULL : verdict[1].step;
-}
-
-static bool belongs_to(const pl_check_report *check, const pl_finding *finding,
-                       const pl_pass_verdict *verdict)
-{
-    const pl_series *series = finding->function ? verdict->series : check->passes.at[0].series;
-    if (series != verdict->series || (finding->function && finding->function != series->function))
-        return false;
-    if (finding->pass)
-        return verdict->step && verdict->step->label == finding->pass;
-    const pl_step *next = next_step(check, verdict);
-    if (finding->before && finding->before != series->steps.at[0].label)
-        return next && next->label == finding->before;
-    return starts_function(check, verdict);
-}
-
-static pl_findings findings_of(const pl_check_report *check, const pl_pass_verdict *verdict)
-{
-    const pl_findings *all = &check->findings;
-    pl_findings own = {0};
-    const pl_finding_list *from[] = {&all->faults, &all->warnings, &all->undecided};
-    pl_finding_list *to[] = {&own.faults, &own.warnings, &own.undecided};
-    for (size_t k = 0; k < PL_COUNT_OF(from); k++)
-        for (size_t i = 0; i < from[k]->count; i++)
-            if (belongs_to(check, &from[k]->at[i], verdict))
-                PL_PUSH(to[k], from[k]->at[i]);
-    return own;
-}
-
-static bool has_first_fault(const pl_check_report *check, const pl_pass_verdict *verdict)
-{
-    return check->findings.faults.count && belongs_to(check, check->findings.faults.at, verdict);
-}
-
 static void add_verdict(const writer *w, cJSON *pass, const pl_pass_verdict *verdict,
                         const pl_findings *findings)
 {
@@ -91,7 +43,7 @@ static void add_verdict(const writer *w, cJSON *pass, const pl_pass_verdict *ver
     cJSON_AddNumberToObject(pass, "warnings", (double)findings->warnings.count);
     pl_json_add_optional(pass, "reason", verdict->reason);
     pl_json_add_optional(pass, "heals", verdict->heals);
-    const bool is_first = has_first_fault(request->check, verdict);
+    const bool is_first = pl_verdict_has_first_fault(request->check, verdict);
     cJSON_AddBoolToObject(pass, "first_fault", is_first);
     pl_lines lines = {0};
     request->explain(&lines, findings, request->dump, request->history->series.count > 1);
@@ -179,10 +131,10 @@ static cJSON *entry_of(writer *w, const pl_pass_verdict *verdict)
     cJSON *pass = cJSON_CreateObject();
     cJSON_AddStringToObject(pass, "name", verdict->name);
     cJSON_AddArrayToObject(pass, "pictures");
-    pl_findings findings = findings_of(w->request->check, verdict);
+    pl_findings findings = pl_verdict_findings(w->request->check, verdict);
     const pl_finding *fault = findings.faults.count ? findings.faults.at : NULL;
     add_verdict(w, pass, verdict, &findings);
-    const pl_step *next = next_step(w->request->check, verdict);
+    const pl_step *next = pl_verdict_next_step(w->request->check, verdict);
     if (verdict->step)
         add_step(w, pass, verdict, fault);
     else if (next)
@@ -208,7 +160,7 @@ cJSON *pl_report_content(const pl_report_request *request)
         const pl_pass_verdict *verdict = &check->passes.at[i];
         if (request->progress)
             request->progress(NULL, verdict->name, (int64_t)i, (int64_t)check->passes.count);
-        if (starts_function(check, verdict)) {
+        if (pl_verdict_starts_function(check, verdict)) {
             cJSON *function = cJSON_CreateObject();
             cJSON_AddItemToArray(functions, function);
             cJSON_AddStringToObject(function, "name", verdict->series->function);
