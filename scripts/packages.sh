@@ -4,6 +4,10 @@
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config libcjson-dev libgraphviz-dev graphviz
     libncurses-dev libprotobuf-c-dev protobuf-c-compiler libopenblas-dev libxxhash-dev)
 test_packages=(libcmocka-dev libonnx-testdata tmux)
+# Ubuntu's chromium only installs a snap, so there the test of the report's page is skipped.
+if ! grep -qs ubuntu /etc/os-release; then
+    test_packages+=(chromium)
+fi
 bench_packages=(libcmocka-dev python3-onnx python3-numpy time zstd)
 
 # Installs those that are missing. Without apt it only names them.

@@ -35,6 +35,7 @@ foreach(source ${tests})
     add_dependencies(unit_tests ${name})
   endif()
 endforeach()
+set_tests_properties(test_report_page PROPERTIES SKIP_REGULAR_EXPRESSION "no browser was found")
 
 add_executable(bench_probe EXCLUDE_FROM_ALL bench/probe.c)
 target_link_libraries(bench_probe PRIVATE test_support)
