@@ -15,12 +15,15 @@ typedef struct pl_map_entry {
     };
 } pl_map_entry;
 
+/* Most keys are magics or addresses that are visited in order. The first place tried keeps that
+ * order, so that a large map is walked and not jumped through; the shift spreads aligned addresses.
+ * Collisions leave by a hashed stride, since such keys fill long runs. */
 static pl_map_entry *find(const pl_map *map, uint64_t key)
 {
     size_t mask = map->capacity - 1;
-    size_t at = pl_hash_mix(0, key) & mask;
+    size_t at = (key + (key >> 3)) & mask;
     while (map->entries[at].word && map->entries[at].key != key)
-        at = (at + 1) & mask;
+        at = (at + (pl_hash_mix(0, key) | 1)) & mask;
     return &map->entries[at];
 }
 
