@@ -106,7 +106,7 @@ static void judge_snapshot(scan *walk, slot *item, pl_pass_verdict *verdict, pl_
     if (!walk->started && pl_series_starts_late(walk->series))
         pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
                        "the passes that led to the first snapshot were not dumped");
-    else if (!walk->started && (station->step || station->since))
+    else if (!walk->started && (station->step ? !station->step->is_first_dump : !!station->since))
         pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
                        "no earlier snapshot loads to compare it with");
     const char *name = station->step    ? station->step->label

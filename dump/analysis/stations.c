@@ -25,7 +25,7 @@ void pl_series_stations(const pl_series *series, pl_stations *stations)
         const pl_step *step = &series->steps.at[i];
         const pl_step *next = i + 1 < series->steps.count ? step + 1 : NULL;
         gap |= i > 0 && !follows_directly(step - 1, step);
-        if ((gap || !started) && step->at[PL_BEFORE].path) {
+        if ((gap || !started) && step->at[PL_BEFORE].path && !step->is_first_dump) {
             PL_PUSH(stations, (pl_station){.moment = &step->at[PL_BEFORE],
                                            .next = step,
                                            .since = !started ? NULL
@@ -36,6 +36,8 @@ void pl_series_stations(const pl_series *series, pl_stations *stations)
             gap = false;
         }
         pl_station station = {.step = step, .since = gap ? seen : NULL, .position = i};
+        if (step->is_first_dump)
+            station.since = "the start";
         if (next && next->at[PL_BEFORE].path && follows_directly(step, next))
             station.spare = &next->at[PL_BEFORE];
         station.moment = step->at[PL_AFTER].path ? &step->at[PL_AFTER] : station.spare;

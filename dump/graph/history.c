@@ -1,6 +1,7 @@
 #include "graph/history.h"
 
 #include "graph/choice.h"
+#include "graph/ge/ge.h"
 #include "graph/layout.h"
 #include "graph/schema.h"
 
@@ -212,6 +213,8 @@ static pl_status gather(pl_history *history, pl_error *err)
         gather_vendor_series(history);
         drop_entry_functions(history);
     }
+    if (!history->series.count && !history->run)
+        PL_TRY(pl_ge_gather_series(history, err));
     if (!history->series.count)
         return pl_fail(err, PL_BAD_INPUT, "%s: this dump holds no pass", history->folder);
     for (size_t i = 0; i < history->series.count; i++)

@@ -1,6 +1,7 @@
 /* A dump folder as a history: for each function, its passes in order, and the snapshots around
- * them. It may be ours or PyPTO's, nested or flat, whole or partial. Opening only lists the files;
- * they are parsed on demand, on any thread, and equal ones only once. Strings are interned. */
+ * them. It may be ours, PyPTO's or GE's, nested or flat, whole or partial. Opening only lists the
+ * files; they are parsed on demand, on any thread, and equal ones only once. Strings are interned.
+ */
 #ifndef PL_GRAPH_HISTORY_H
 #define PL_GRAPH_HISTORY_H
 
@@ -26,6 +27,7 @@ typedef struct pl_step {
     /* Only in our dumps, where a pass that was reached is a step even if it left no files. One that
      * changed nothing borrows the snapshot of a neighbour. */
     const pl_pass_record *record;
+    bool is_first_dump; /* GE dumps only after a stage, so this one's Before is its After */
 } pl_step;
 
 typedef struct pl_series {
@@ -42,6 +44,7 @@ typedef struct pl_history {
     const pl_run_record *run; /* NULL for a vendor's dump */
     const char *program_path; /* program.json, or NULL */
     pl_names control_flow_paths; /* each kernel_aicpu/controlFlow_host_<entry hash>.cpp */
+    const char *remark;          /* what was left out of it, to tell the user; or NULL */
     struct pl_loader *loader;
     struct pl_catalogue *catalogue;
 } pl_history;

@@ -1,6 +1,7 @@
 #include "graph/layout.h"
 
 #include "graph/choice.h"
+#include "graph/ge/ge.h"
 #include "graph/run_record.h"
 
 #include <sys/stat.h>
@@ -131,7 +132,7 @@ static void search_folder(search *s, const char *folder)
             !S_ISDIR(target.st_mode) || (!S_ISLNK(own.st_mode) && own.st_dev != s->device))
             continue;
         uint64_t inode = pl_hash_mix(target.st_dev, target.st_ino);
-        if (!is_top(child)) {
+        if (!is_top(child) && !holds(child, pl_ge_is_file_name)) {
             if (!S_ISLNK(own.st_mode))
                 PL_PUSH(&s->folders, child);
         } else if (!pl_map_get(&s->found_by_inode, inode)) {
@@ -186,6 +187,8 @@ pl_status pl_dump_locate(const char *path, const char **top, pl_error *err)
     found.count = 0;
     if (is_top(path))
         PL_PUSH(&found, widen(path));
+    else if (holds(path, pl_ge_is_file_name))
+        PL_PUSH(&found, path);
     else if (holds(path, is_snapshot))
         PL_PUSH(&found, is_named_as_pass(path) ? widen(parent_of(path)) : path);
     else
@@ -197,7 +200,8 @@ pl_status pl_dump_locate(const char *path, const char **top, pl_error *err)
                          found.count, pl_choices_text(&found));
     else if (!*top)
         status = pl_fail(err, PL_BAD_INPUT,
-                         "%s: is not a dump: there are no Pass_NN_Name folders of snapshots in it",
+                         "%s: is not a dump: there are no Pass_NN_Name folders of snapshots in it, "
+                         "and no ge_proto or ge_onnx files",
                          path);
     PL_VEC_FREE(&found);
     return status;

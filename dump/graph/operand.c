@@ -1,7 +1,9 @@
 #include "graph/operand.h"
 
 #include "graph/choice.h"
+#include "graph/ge/ge.h"
 #include "graph/load.h"
+#include "ir/opaque.h"
 #include "tensor/data.h"
 
 #include <errno.h>
@@ -118,18 +120,31 @@ static const pl_step *step_of_file(const pl_series *series, const pl_file_name *
     return NULL;
 }
 
+static const pl_step *step_of_ge_file(const pl_series *series, const char *name)
+{
+    for (size_t i = 0; i < series->steps.count; i++) {
+        const char *path = series->steps.at[i].at[PL_AFTER].path;
+        if (path && strcmp(pl_path_name(path), name) == 0)
+            return &series->steps.at[i];
+    }
+    return NULL;
+}
+
 bool pl_operand_find_history(pl_operand *operand)
 {
-    pl_file_name name;
-    if (operand->kind != PL_OPERAND_FILE || !pl_file_name_parse(pl_path_name(operand->path), &name))
+    pl_file_name name = {.side = PL_AFTER};
+    const char *file = pl_path_name(operand->path);
+    const bool from_ge = pl_ge_is_file_name(file);
+    if (operand->kind != PL_OPERAND_FILE || (!from_ge && !pl_file_name_parse(file, &name)))
         return false;
     char *folder = pl_path_folder(operand->path);
     bool opened = operand->history || pl_history_open(folder, &operand->history, NULL) == PL_OK;
     free(folder);
     for (size_t i = 0; opened && i < operand->history->series.count; i++) {
-        operand->step = step_of_file(&operand->history->series.at[i], &name);
+        const pl_series *series = &operand->history->series.at[i];
+        operand->step = from_ge ? step_of_ge_file(series, file) : step_of_file(series, &name);
         if (operand->step) {
-            operand->series = &operand->history->series.at[i];
+            operand->series = series;
             operand->side = name.side;
             return true;
         }
@@ -195,10 +210,44 @@ static bool is_searched(const pl_graph *graph, const pl_function *function, cons
            (function->level == PL_LEVEL_LEAF && leaf_number(graph, function) == query->leaf);
 }
 
+/* By its own name or, failing that, by the name of an op that was fused into it. */
+static pl_status find_named_op(const pl_function *function, const char *name, pl_op **op,
+                               pl_error *err)
+{
+    pl_names matches = {0}, names = {0};
+    for (int fused = 0; fused < 2 && !matches.count; fused++) {
+        PL_EACH_OP (candidate, function) {
+            if (fused && candidate->source.node)
+                PL_PUSH(&names, candidate->source.node);
+            if (fused ? !pl_op_stands_for(candidate, name) : candidate->source.node != name)
+                continue;
+            *op = candidate;
+            PL_PUSH(&matches,
+                    pl_intern_format("%" PRId64 " (%s)", candidate->magic, candidate->name));
+        }
+    }
+    const char *meant = matches.count ? NULL : pl_closest_word(name, names.at, names.count);
+    if (!matches.count)
+        pl_error_set(err, "%s has no op '%s'%s", function->name, name,
+                     meant ? pl_intern_format("; did you mean %s?", meant) : "");
+    else if (matches.count > 1)
+        pl_error_set(err, "%zu ops stand for %s; name one of %s", matches.count, name,
+                     pl_choices_text(&matches));
+    const pl_status status = matches.count == 1 ? PL_OK : PL_BAD_INPUT;
+    PL_VEC_FREE(&matches);
+    PL_VEC_FREE(&names);
+    return status;
+}
+
 pl_status pl_graph_find_op(const pl_graph *graph, const char *text, pl_function **function,
                            pl_op **op, pl_error *err)
 {
     op_query query;
+    if (pl_graph_is_opaque(graph) &&
+        !(parse_query(text, &query) && pl_function_op(graph->main, query.magic))) {
+        *function = graph->main;
+        return find_named_op(graph->main, pl_intern(text), op, err);
+    }
     if (!parse_query(text, &query))
         return pl_fail(err, PL_BAD_INPUT, "--op takes N, root:N or leafK:N, not '%s'", text);
     pl_names matches = {0};

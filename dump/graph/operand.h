@@ -50,7 +50,8 @@ pl_status pl_graph_resolve(const char *text, const pl_operand_options *options, 
 /* For a FILE in a pass's folder, sets history, series, step and side. False if it is in no dump. */
 bool pl_operand_find_history(pl_operand *operand);
 
-/* The value of --op: N, root:N or leafK:N, where K is the leaf's program id. */
+/* The value of --op: N, root:N or leafK:N, where K is the leaf's program id. In an opaque graph it
+ * may be the op's name, or that of an op that was fused into it. */
 pl_status pl_graph_find_op(const pl_graph *graph, const char *text, pl_function **function,
                            pl_op **op, pl_error *err);
 /* The value of --op that names this op. Interned. */

@@ -2,6 +2,9 @@
 #include "graph/schema.h"
 
 #include "base/file.h"
+#include "graph/ge/ge.h"
+#include "graph/text/opaque_write.h"
+#include "ir/opaque.h"
 
 #include <sys/stat.h>
 
@@ -71,7 +74,8 @@ pl_status pl_snapshot_parse(const char *path, const char *text, size_t length,
     *out = (pl_snapshot){.notation = notation_of(start), .platform = pl_platform_a2};
     PL_TRY(check_is_text(&source, out->notation, err));
     locale_t locale = pl_use_plain_numbers();
-    pl_status status = out->notation == PL_NOTATION_JSON   ? pl_json_read(&source, out, err)
+    pl_status status = pl_ge_is_text(start)                ? pl_ge_read(path, start, out, err)
+                       : out->notation == PL_NOTATION_JSON ? pl_json_read(&source, out, err)
                        : out->notation == PL_NOTATION_LONG ? pl_long_read(&source, out, err)
                                                            : pl_short_read(&source, out, err);
     uselocale(locale);
@@ -173,6 +177,10 @@ pl_status pl_graph_save(const char *path, const pl_graph *graph, pl_error *err)
 
 void pl_graph_print(pl_text *text, const pl_graph *graph, pl_notation notation)
 {
+    if (notation == PL_NOTATION_SHORT && pl_graph_is_opaque(graph)) {
+        pl_opaque_print(text, graph->main);
+        return;
+    }
     pl_snapshot snapshot;
     pl_snapshot_of_graph(graph, &snapshot);
     pl_snapshot_print(text, &snapshot, notation);

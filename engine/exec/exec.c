@@ -2,6 +2,8 @@
  * A buffer is freed after the last op that names it. */
 #include "exec/machine.h"
 
+#include "ir/opaque.h"
+
 typedef struct interpreter {
     pl_machine machine;
     PL_VEC(pl_frame *) frames;
@@ -241,6 +243,8 @@ pl_status pl_execute(const pl_graph *graph, const pl_environment *environment,
                      const pl_run_options *options, pl_run *run, pl_error *err)
 {
     *run = (pl_run){0};
+    if (pl_graph_is_opaque(graph))
+        return pl_fail(err, PL_UNDECIDED, "%s", PL_OPAQUE_REASON);
     interpreter self = {{graph, environment, *options, run, err}};
     if (options->memory_limit <= 0)
         self.machine.options.memory_limit = pl_default_memory_limit();

@@ -1,6 +1,8 @@
 /* Making and editing functions. Each edit costs time in proportion to the operands it touches. */
 #include "ir/function.h"
 
+#include "ir/opaque.h"
+
 enum { FIRST_OP_MAGIC = 10000 };
 
 pl_function *pl_function_new(const char *name)
@@ -252,7 +254,9 @@ pl_op *pl_op_add(pl_function *function, pl_opcode opcode, pl_tensor *const *inpu
 pl_op *pl_op_add_named(pl_function *function, int64_t magic, const char *name)
 {
     pl_op *op = new_op(function, magic);
-    op->opcode = pl_opcode_named(name);
+    bool opaque = pl_starts_with(name, PL_OPAQUE_MARK);
+    name += opaque ? strlen(PL_OPAQUE_MARK) : 0;
+    op->opcode = opaque ? PL_OP_UNKNOWN : pl_opcode_named(name);
     op->name = pl_intern(op->opcode == PL_OP_UNKNOWN ? name : pl_opcode_name(op->opcode));
     return op;
 }

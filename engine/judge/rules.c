@@ -1,6 +1,7 @@
 /* Runs each group of rules over each function of a graph. */
 #include "judge/rules/rule.h"
 
+#include "ir/opaque.h"
 #include "ops/ops.h"
 
 pl_finding *pl_rule_fail(pl_rule_context *cx, const char *kind, const pl_op *op, const char *format,
@@ -80,6 +81,12 @@ static const struct {
 
 pl_status pl_rules_check(const pl_graph *graph, unsigned groups, pl_findings *findings)
 {
+    if (pl_graph_is_opaque(graph)) {
+        pl_rule_context cx = {graph, graph->main, findings};
+        if (groups & PL_RULES_STRUCTURE)
+            pl_check_opaque(&cx);
+        return cx.fault_count ? PL_FAULT : PL_OK;
+    }
     bool fault = false, undecided = false;
     for (size_t i = 0; i < PL_COUNT_OF(rule_groups); i++) {
         if (!(groups & rule_groups[i].group) || !pl_graph_has(graph, rule_groups[i].needs))

@@ -1,5 +1,6 @@
 #include "judge/verifier.h"
 
+#include "ir/opaque.h"
 #include "judge/blame/blame.h"
 #include "judge/echoes.h"
 #include "judge/outputs.h"
@@ -316,15 +317,40 @@ static void judge_changed(pl_verifier *verifier, pl_graph *snapshot, const char 
     verifier->previous = snapshot;
 }
 
+/* Magics mean nothing from one opaque snapshot to the next, so a fault is known by its words. */
+static void judge_opaque(pl_verifier *verifier, pl_graph *snapshot, const char *pass,
+                         pl_findings *findings)
+{
+    pl_rules_check(snapshot, PL_RULES_ALL, findings);
+    pl_graph_free(snapshot);
+    pl_echoes now = {.any = findings->faults.count > 0};
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->faults.count; i++) {
+        const pl_finding *fault = &findings->faults.at[i];
+        pl_map_put_index(&now.places, PL_KEY(fault->message), 0);
+        if (pl_map_get_index(&verifier->echoes.places, PL_KEY(fault->message)) < 0)
+            findings->faults.at[kept++] = *fault;
+    }
+    findings->faults.count = kept;
+    pl_echoes_release(&verifier->echoes);
+    verifier->echoes = now;
+    track_damage(verifier, pass);
+    pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED, "only the structure was checked: %s",
+                   PL_OPAQUE_REASON);
+}
+
 pl_status pl_verifier_judge(pl_verifier *verifier, pl_graph *snapshot, const char *pass,
                             pl_findings *findings)
 {
     pl_findings found = {0};
     verifier->healed = NULL;
-    if (is_unchanged(verifier, snapshot))
+    pass = pl_intern(pass ? pass : "the first snapshot");
+    if (pl_graph_is_opaque(snapshot))
+        judge_opaque(verifier, snapshot, pass, &found);
+    else if (is_unchanged(verifier, snapshot))
         pl_graph_free(snapshot);
     else
-        judge_changed(verifier, snapshot, pl_intern(pass ? pass : "the first snapshot"), &found);
+        judge_changed(verifier, snapshot, pass, &found);
     const pl_status verdict = pl_findings_verdict(&found);
     pl_findings_append(findings, &found);
     pl_findings_release(&found);

@@ -2,6 +2,7 @@
  * hashing, so the three cannot disagree about what counts. */
 #include "match/fields.h"
 
+#include "ir/opaque.h"
 #include "ops/ops.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@ typedef struct walk {
     uint64_t label;
     const char *owner; /* "input" or "output" while in an operand that needs naming */
     int owner_index;
+    bool abridged; /* one side leaves attributes out, so only those of both are compared */
 } walk;
 
 static bool is_buffer_word(int64_t value)
@@ -327,11 +329,23 @@ uint64_t pl_attrs_label(const pl_attrs *attrs, pl_map *cache)
     return (uint64_t)label;
 }
 
+static const char *detail_text(const pl_attr *attr)
+{
+    if (!attr || strcmp(attr->key, PL_KEY_ORIGINALS) != 0)
+        return attr_text(attr, false);
+    return pl_op_originals_text(&(pl_op){.extra = pl_attrs_of(attr, 1)});
+}
+
 static void compare_attr(walk *w, pl_change_kind kind, const pl_attr *a, const pl_attr *b)
 {
     const char *key = a ? a->key : b->key;
-    if (a && b && same_attr(w, a, b))
+    if (a && b ? same_attr(w, a, b) : w->abridged)
         return;
+    if (pl_key_is_hidden(key)) {
+        if (pl_starts_with(key, PL_DETAIL) && found(w, PL_CHANGE_TENSOR))
+            describe(w, PL_CHANGE_TENSOR, key + strlen(PL_DETAIL), detail_text(a), detail_text(b));
+        return;
+    }
     /* Keys that a reader only kept start with their notation. "static" repeats other keys. */
     if (kind == PL_CHANGE_ANNOTATION && strchr(key, '.'))
         key = strchr(key, '.') + 1;
@@ -410,6 +424,8 @@ static void compare_tensor(walk *w, const pl_tensor *a, const pl_tensor *b)
 static const char *tensor_text(const pl_tensor *tensor, bool is_input)
 {
     const pl_op *producer = is_input ? pl_tensor_producer(tensor) : NULL;
+    if (producer ? pl_op_is_opaque(producer) : tensor->undeclared && tensor->raw->symbol)
+        return pl_opaque_tensor_name(tensor);
     if (argument_name(tensor))
         return pl_intern_format("%%%" PRId64 " (%s)", tensor->magic, tensor->raw->symbol);
     if (!producer)
@@ -594,13 +610,28 @@ static int token_count(const char *tokens)
     return count;
 }
 
+static const pl_attrs *without_listed_names(const pl_attrs *attrs)
+{
+    return pl_attrs_without(pl_attrs_without(attrs, PL_KEY_CONTROL_INPUTS), PL_KEY_SUBGRAPHS);
+}
+
+static void compare_own_attrs(walk *w, const pl_op *a, const pl_op *b)
+{
+    const char *stems =
+        w->numbering->same_run ? NULL : pl_attrs_string(a->extra, PL_KEY_LISTED_STEMS);
+    if (stems && stems == pl_attrs_string(b->extra, PL_KEY_LISTED_STEMS))
+        compare_attrs(w, PL_CHANGE_OP, without_listed_names(a->attrs), without_listed_names(b->attrs));
+    else
+        compare_attrs(w, PL_CHANGE_OP, a->attrs, b->attrs);
+}
+
 static void compare_op(walk *w, const pl_op *a, const pl_op *b)
 {
     const pl_change_kind kind = PL_CHANGE_OP;
     compare_text(w, kind, "opcode", a->name, b->name);
     compare_inputs(w, a, b);
     compare_move(w, &a->move, &b->move);
-    compare_attrs(w, kind, a->attrs, b->attrs);
+    compare_own_attrs(w, a, b);
     compare_constant(w, a->constant, b->constant);
     if (a->opcode == PL_OP_CALL && b->opcode == PL_OP_CALL)
         compare_call(w, &a->call, &b->call);
@@ -609,10 +640,14 @@ static void compare_op(walk *w, const pl_op *a, const pl_op *b)
         compare_int(w, kind, "waiting pipe", a->sync.waiter, b->sync.waiter, pipe_text);
         compare_int(w, PL_CHANGE_PLACE, "event", a->sync.event, b->sync.event, number_text);
     }
-    compare_int(w, kind, "awaited tokens", token_count(a->awaited_tokens),
-                token_count(b->awaited_tokens), number_text);
-    compare_int(w, kind, "produced tokens", token_count(a->produced_tokens),
-                token_count(b->produced_tokens), number_text);
+    /* An opaque op names its control inputs in an attribute. */
+    const bool opaque = pl_op_is_opaque(a) && pl_op_is_opaque(b);
+    if (!opaque) {
+        compare_int(w, kind, "awaited tokens", token_count(a->awaited_tokens),
+                    token_count(b->awaited_tokens), number_text);
+        compare_int(w, kind, "produced tokens", token_count(a->produced_tokens),
+                    token_count(b->produced_tokens), number_text);
+    }
     compare_outputs(w, a, b);
     compare_number(w, PL_NUMBER_SUBGRAPH, "subgraph", a->subgraph, b->subgraph);
     compare_attrs(w, PL_CHANGE_ANNOTATION, a->extra, b->extra);
@@ -635,6 +670,8 @@ unsigned pl_op_changes_under(const pl_numbering *numbering, const pl_op *before,
                              pl_change_list *changes)
 {
     walk w = {.numbering = numbering, .changes = changes};
+    w.abridged = pl_op_is_opaque(before) && pl_attrs_flag(before->extra, PL_KEY_ABRIDGED) !=
+                                                pl_attrs_flag(after->extra, PL_KEY_ABRIDGED);
     size_t first = changes ? changes->count : 0;
     compare_op(&w, before, after);
     if (changes)

@@ -1,5 +1,6 @@
 #include "match/stages.h"
 
+#include "ir/opaque.h"
 #include "ir/query.h"
 
 static void list_side(pl_match *match, pl_side side)
@@ -42,6 +43,11 @@ static void count_ops(pl_match *match)
     counts->removed = (int64_t)match->op_count[PL_BEFORE] - counts->changed - counts->unchanged;
 }
 
+static bool are_opaque(const pl_graph *before, const pl_graph *after)
+{
+    return pl_graph_is_opaque(before) && pl_graph_is_opaque(after);
+}
+
 static pl_match *pair_ops(const pl_graph *before, const pl_graph *after, pl_match_mode mode)
 {
     pl_match *match = PL_NEW(pl_match, 1);
@@ -49,13 +55,17 @@ static pl_match *pair_ops(const pl_graph *before, const pl_graph *after, pl_matc
     list_side(match, PL_BEFORE);
     list_side(match, PL_AFTER);
     if (match->part_count[PL_BEFORE] && match->part_count[PL_AFTER]) {
-        if (mode == PL_MATCH_SAME_RUN)
+        if (are_opaque(before, after))
+            pl_match_by_name(match);
+        else if (mode == PL_MATCH_SAME_RUN)
             pl_match_by_magic(match);
         else
             pl_match_by_structure(match);
         pl_match_compare_twins(match);
         pl_match_ports(pl_graph_entry(before), pl_graph_entry(after), NULL, &match->arguments);
     }
+    if (are_opaque(before, after))
+        pl_match_graph_details(match);
     count_ops(match);
     return match;
 }
@@ -100,6 +110,8 @@ static pl_match *pair_closest(const pl_graph *before, const pl_graph *after)
 
 pl_match *pl_match_new(const pl_graph *before, const pl_graph *after, pl_match_mode mode)
 {
+    if (mode == PL_MATCH_CLOSEST && are_opaque(before, after))
+        mode = PL_MATCH_STRUCTURE;
     pl_match *match =
         mode == PL_MATCH_CLOSEST ? pair_closest(before, after) : pair_ops(before, after, mode);
     if (match->counts.added || match->counts.removed)

@@ -3,7 +3,7 @@
 #ifndef PL_MATCH_MATCH_H
 #define PL_MATCH_MATCH_H
 
-#include "ir/graph.h"
+#include "ir/opaque.h"
 #include "match/fields.h"
 #include "match/side.h"
 
@@ -61,7 +61,7 @@ typedef struct pl_match {
     pl_match_part *parts[2]; /* as pl_graph_part orders them */
     size_t part_count[2];
     PL_VEC(pl_match_rewrite) rewrites;
-    pl_change_list arguments; /* incasts and outcasts that came or went */
+    pl_change_list arguments; /* incasts, outcasts and graph attributes that came or went */
     pl_match_counts counts;
     pl_map part_by_function[2], regrouped;
     pl_arena arena;
@@ -84,7 +84,7 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
 
 static inline bool pl_op_is_bare(const pl_op *op)
 {
-    return op->input_count + op->output_count == 0;
+    return op->input_count + op->output_count == 0 && !pl_op_is_opaque(op);
 }
 
 static inline bool pl_same_origin(const pl_op *a, const pl_op *b)

@@ -174,7 +174,7 @@ static const pl_tensor *counterpart(const finder *f, const pl_match_op *entry, b
     if (!entry->part->twin || !(output ? op->output_count : op->input_count))
         return NULL;
     const pl_tensor *tensor = output ? op->outputs[0] : op->inputs[0];
-    const pl_tensor *found = f->match->mode == PL_MATCH_SAME_RUN
+    const pl_tensor *found = f->match->mode == PL_MATCH_SAME_RUN && !pl_op_is_opaque(op)
                                  ? pl_function_tensor(entry->part->twin->function, tensor->magic)
                                  : pl_map_get(&f->ports, PL_KEY(tensor));
     if (found && pl_tensor_is_used(found))
@@ -441,7 +441,9 @@ void pl_match_find_rewrites(pl_match *match)
             pl_match_order(&match->parts[side][i], &f.order[side]);
     }
     index_clues(&f);
-    if (match->mode == PL_MATCH_SAME_RUN)
+    if (pl_graph_is_opaque(match->graph[PL_AFTER]))
+        pl_match_follow_originals(match);
+    else if (match->mode == PL_MATCH_SAME_RUN)
         follow_lineage(&f);
     if (pl_match_outlines(match))
         link_calls_to_subgraphs(&f);

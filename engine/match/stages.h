@@ -38,9 +38,12 @@ typedef PL_VEC(pl_port_pair) pl_port_pairs;
 void pl_match_ports(const pl_function *before, const pl_function *after, pl_port_pairs *pairs,
                     pl_change_list *changes);
 
-/* One of these two sets the twins of parts and ops. */
+/* One of these three sets the twins of parts and ops. */
 void pl_match_by_magic(pl_match *match);
 void pl_match_by_structure(pl_match *match);
+void pl_match_by_name(pl_match *match); /* for opaque graphs */
+/* Adds the attributes in which two opaque graphs differ to the match's `arguments`. */
+void pl_match_graph_details(pl_match *match);
 /* Sets `changes` and `moved` on every pair. */
 void pl_match_compare_twins(pl_match *match);
 /* Fills `rewrites`. */
@@ -49,6 +52,8 @@ void pl_match_find_rewrites(pl_match *match);
 /* These are parts of that step. The first gives an index into the rewrites. */
 size_t pl_match_start_rewrite(pl_match *match, const char *rule);
 void pl_match_join(pl_match *match, size_t rewrite, pl_match_op *entry);
+/* Joins each opaque op to the removed ones that it says it stands for. */
+void pl_match_follow_originals(pl_match *match);
 /* Makes a rewrite of each flag or barrier that came or went. */
 void pl_match_place_syncs(pl_match *match, const pl_match_part *part);
 /* Gives each rewrite that only adds ops the ones that they serve. */

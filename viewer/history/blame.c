@@ -21,6 +21,7 @@ pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, con
         .opcode = op->name,
         .text = pl_op_line(op),
         .origin = pl_op_origin(op),
+        .notes = pl_op_is_opaque(op) ? op->extra : NULL,
     };
 }
 

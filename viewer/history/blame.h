@@ -14,7 +14,8 @@ typedef struct pl_op_mention {
     uint64_t leaf_hash;
     const char *label; /* as --op takes it; NULL if there is no op */
     const char *opcode, *text;
-    const char *origin; /* or NULL */
+    const char *origin;    /* or NULL */
+    const pl_attrs *notes; /* of an opaque op, else NULL */
 } pl_op_mention;
 
 typedef enum pl_event_kind {

@@ -8,7 +8,8 @@ enum { MOST_CHANGES = 6, LINE_WIDTH = 150, SUMMARY_WIDTH = 90 };
 
 static const char *name_of(const pl_op_mention *op)
 {
-    return pl_intern_format("!%s %s", op->label, op->opcode);
+    return op->notes && op->origin ? pl_intern_format("%s %s", op->opcode, op->origin)
+                                   : pl_intern_format("!%s %s", op->label, op->opcode);
 }
 
 static const char *headline(const pl_event *event)
@@ -67,6 +68,11 @@ void pl_blame_lines(const pl_blame *blame, pl_lines *lines)
                  pl_shortened(blame->op.text, 2 * LINE_WIDTH));
     pl_lines_add(lines, PL_STYLE_PLAIN, "origin: %s",
                  origin_of(blame) ? origin_of(blame) : "none is recorded");
+    const char *originals = pl_op_originals_text(&(pl_op){.extra = blame->op.notes});
+    const char *rule = pl_attrs_string(blame->op.notes, PL_KEY_MADE_BY);
+    if (originals)
+        pl_lines_add(lines, PL_STYLE_PLAIN, "stands for: %s%s", originals,
+                     rule ? pl_intern_format("  [%s]", rule) : "");
     for (size_t i = 0; i < blame->events.count; i++) {
         const pl_event *event = &blame->events.at[i];
         if (i == 0 || event->is_later != event[-1].is_later) {
@@ -75,9 +81,10 @@ void pl_blame_lines(const pl_blame *blame, pl_lines *lines)
                          event->is_later ? "what became of it:" : "how it came to be:");
         }
         if (i == 0 && !event->is_later && event->kind != PL_EVENT_CREATED)
-            pl_lines_add(lines, PL_STYLE_PLAIN, "  at first: %s%s%s", name_of(&blame->first),
-                         blame->first.origin ? " from " : "",
-                         blame->first.origin ? blame->first.origin : "");
+            pl_lines_add(lines, PL_STYLE_PLAIN, "  at first: %s%s", name_of(&blame->first),
+                         blame->first.origin && !blame->first.notes
+                             ? pl_intern_format(" from %s", blame->first.origin)
+                             : "");
         print_event(event, lines);
     }
     for (size_t i = 0; i < blame->gaps.count; i++)
@@ -94,6 +101,12 @@ static cJSON *mention_json(const pl_op_mention *op)
     if (op->leaf >= 0)
         cJSON_AddNumberToObject(object, "leaf", op->leaf);
     pl_json_add_optional(object, "origin", op->origin);
+    if (op->notes) {
+        pl_names originals = {0};
+        pl_op_list_of(&(pl_op){.extra = op->notes}, PL_KEY_ORIGINALS, &originals);
+        cJSON_AddItemToObject(object, "original_ops", pl_names_json(&originals));
+        PL_VEC_FREE(&originals);
+    }
     return object;
 }
 

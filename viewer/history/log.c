@@ -123,6 +123,8 @@ pl_log_row pl_log_row_with_diff(const pl_history *history, const pl_step *step, 
             row.summary = pl_intern_format("%s%s%s", pl_pass_state_name(step->record->state),
                                            *row.summary ? ": " : "", row.summary);
     }
+    if (step->is_first_dump)
+        row.summary = "the first dump";
     if (row.error)
         row.summary = "a snapshot cannot be read";
     return row;

@@ -97,6 +97,9 @@ const char *pl_region_heading(const pl_region *region, const pl_match *match)
     const pl_function *root = match->graph[part->side]->root;
     if (root && part->function == root)
         return pl_intern("ROOT");
+    const char *graph = pl_attrs_string(region->first_op->op->extra, PL_KEY_GRAPH);
+    if (graph)
+        return pl_intern_format("subgraph %s", graph);
     const char *name = root ? pl_intern_format("leaf %d", part->function->program_id)
                             : pl_intern_format("subgraph %d", region->first_op->op->subgraph);
     return region->alike == 1

@@ -91,6 +91,8 @@ static pl_status draw(const pl_match *match, const pl_diff *diff, const pl_match
         pl_draw_surroundings(&canvas, match, focus);
     else if (diff)
         pl_draw_changes(&canvas, diff);
+    else if (pl_graph_is_opaque(match->graph[PL_AFTER]))
+        pl_draw_opaque(&canvas, match);
     else
         pl_draw_overview(&canvas, match);
     if (status == PL_OK)

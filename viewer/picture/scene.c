@@ -21,7 +21,7 @@ typedef PL_VEC(figure *) figures;
 
 typedef struct arrow {
     const figure *from, *to;
-    const pl_tensor *tensor; /* NULL if it only says what comes next in the list */
+    const pl_tensor *tensor; /* NULL if it only says what comes next */
     bool on_side[2];
     bool varies; /* it stands for tensors of several shapes */
 } arrow;
@@ -98,6 +98,11 @@ static void add_neighbours(stage *s, const pl_match_op *entry, int most)
     for (int forward = 0; pl_op_is_bare(op) && forward < 2; forward++)
         if (next_wired(entry, forward))
             add_op(s, next_wired(entry, forward), true, most);
+    pl_op_list controls = {0};
+    pl_op_control_inputs(entry->part->function, op, &controls);
+    for (size_t i = 0; i < controls.count; i++)
+        add_op(s, pl_match_beside(entry, controls.at[i]), true, most);
+    PL_VEC_FREE(&controls);
     for (int i = 0; i < op->input_count + op->output_count; i++) {
         const pl_uses *uses = i < op->input_count ? &op->inputs[i]->producers
                                                   : &op->outputs[i - op->input_count]->consumers;
@@ -218,6 +223,11 @@ static void wire(stage *s, const pl_match_op *entry)
         if (tensor->is_outcast || (tensor->consumers.count && !has_drawn_reader(s, entry, tensor)))
             add_arrow(s, self, tensor_figure(s, self, entry, tensor, -1 - i), tensor, side);
     }
+    pl_op_list controls = {0};
+    pl_op_control_inputs(entry->part->function, op, &controls);
+    for (size_t i = 0; i < controls.count; i++)
+        add_arrow(s, figure_of(s, pl_match_beside(entry, controls.at[i])), self, NULL, side);
+    PL_VEC_FREE(&controls);
     if (pl_op_is_bare(op) && next_wired(entry, false))
         add_arrow(s, figure_of(s, next_wired(entry, false)), self, NULL, side);
     if (pl_op_is_bare(op) && next_wired(entry, true))
@@ -246,6 +256,8 @@ static void draw_tensor(const stage *s, figure *self, Agraph_t *parent)
     const pl_op *writer = tensor->producers.first ? tensor->producers.first->op : NULL;
     const char *name = is_argument(tensor) ? pl_shortened(tensor->raw->symbol, TENSOR_NAME_WIDTH)
                                            : pl_intern_format("%%%lld", (long long)tensor->magic);
+    if (writer && pl_op_is_opaque(writer))
+        name = pl_shortened(pl_opaque_tensor_name(tensor), TENSOR_NAME_WIDTH);
     if (writer && writer->constant)
         name = "constant";
     if (self->count > 1)

@@ -8,6 +8,9 @@
 
 /* The After side as a whole, with its subgraphs or leaves. */
 void pl_draw_overview(pl_canvas *canvas, const pl_match *match);
+/* The same for an opaque graph: weights go with their readers, and a long graph is cut in columns.
+ */
+void pl_draw_opaque(pl_canvas *canvas, const pl_match *match);
 void pl_draw_surroundings(pl_canvas *canvas, const pl_match *match, const pl_match_op *focus);
 /* What changed: all of it if that is little, else one example of each group. */
 void pl_draw_changes(pl_canvas *canvas, const pl_diff *diff);

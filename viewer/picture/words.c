@@ -11,7 +11,9 @@ enum { DETAIL_WIDTH = 34, TOOLTIP_WIDTH = 240, MOST_DETAILS = 4, MOST_TOOLTIP_LI
 
 const char *pl_tensor_words(const pl_tensor *tensor)
 {
-    const char *memory = pl_memory_words(tensor->memory);
+    const char *format = pl_tensor_format(tensor);
+    const char *memory =
+        format ? pl_shortened(format, DETAIL_WIDTH) : pl_memory_words(tensor->memory);
     return pl_intern_format("%s %s%s%s", pl_dtype_name(tensor->raw->dtype),
                             tensor->shape ? pl_ints_text(tensor->shape) : "[?]", *memory ? " " : "",
                             memory);

@@ -3,6 +3,7 @@
 #include "graph/json/codec.h"
 
 #include "graph/text/values.h"
+#include "ir/opaque.h"
 
 typedef struct writer {
     pl_text *text;
@@ -285,7 +286,7 @@ static void print_op(writer *w, const pl_op *op)
     open_record(w, op->extra);
     PUT_INT(w, "kind", vendor, 2);
     PUT_INT(w, "opmagic", true, op->magic);
-    PUT_STRING(w, "opcode", op->name);
+    PUT_STRING(w, "opcode", pl_op_spelling(op));
     PUT(w, "ioperands", true, print_operands, op->inputs, op->input_count);
     PUT(w, "ooperands", true, print_operands, op->outputs, op->output_count);
     PUT(w, "attr", calls, pl_json_print_call, &op->call);

@@ -1,6 +1,8 @@
 /* Reads one op in PyPTO's text grammar, with the comments above it. */
 #include "graph/text/long_read.h"
 
+#include "ir/opaque.h"
+
 #include <ctype.h>
 
 /* Cuts ":123" off the end of the span. */
@@ -100,7 +102,8 @@ static pl_op *scan_opcode(pl_long_reader *reader)
     const char *spelling = pl_scan_string(scan), *prefix = pl_opcode_prefix(reader->function);
     size_t skipped = !quoted && pl_starts_with(spelling, "TILE_") ? strlen("TILE_") : 0;
     pl_op *op = pl_op_add_named(reader->function, magic, spelling + skipped);
-    if (skipped != strlen(prefix) || strcmp(spelling + skipped, op->name) != 0)
+    if (!pl_starts_with(spelling, PL_OPAQUE_MARK) &&
+        (skipped != strlen(prefix) || strcmp(spelling + skipped, op->name) != 0))
         keep(reader, pl_attr_string(PL_KEY_OPCODE, spelling));
     pl_scan_expect(scan, "( g :");
     op->subgraph = pl_scan_small_int(scan);

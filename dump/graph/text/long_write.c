@@ -1,6 +1,8 @@
 /* Prints PyPTO's text grammar: as the vendor wrote it, or with our entries added. */
 #include "graph/text/long_form.h"
 
+#include "ir/opaque.h"
+
 typedef struct writer {
     pl_text *text;
     const pl_function *function;
@@ -222,7 +224,7 @@ static void print_opcode(writer *w, const pl_op *op)
         pl_text_add(text, pl_opcode_prefix(w->function));
         pl_text_add(text, op->name);
     } else {
-        pl_print_quoted(text, op->name);
+        pl_print_quoted(text, pl_op_spelling(op));
     }
     pl_text_add(text, "(g:");
     pl_text_add_int(text, op->subgraph);

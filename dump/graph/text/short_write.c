@@ -1,6 +1,9 @@
 /* Prints the short form. It holds all that the IR does, but for the residue of a vendor's file. */
 #include "graph/text/short_form.h"
 
+#include "graph/text/opaque_write.h"
+#include "ir/opaque.h"
+
 typedef struct writer {
     pl_text *text;
     bool *tensor_declared, *raw_declared; /* by slot; NULL when printing one op alone */
@@ -106,7 +109,7 @@ static void print_op(writer *w, const pl_op *op, bool with_history)
     pl_text_add_char(text, '!');
     pl_text_add_int(text, op->magic);
     pl_text_add_char(text, ' ');
-    pl_print_name(text, op->name);
+    pl_print_name(text, pl_op_spelling(op));
     for (int i = 0; i < op->input_count; i++) {
         pl_text_add(text, i ? ", " : " ");
         print_reference(text, op->inputs[i]);
@@ -131,7 +134,10 @@ static void print_op(writer *w, const pl_op *op, bool with_history)
 
 void pl_op_print(pl_text *text, const pl_op *op)
 {
-    print_op(&(writer){text}, op, false);
+    if (pl_op_is_opaque(op))
+        pl_opaque_op_print(text, op);
+    else
+        print_op(&(writer){text}, op, false);
 }
 
 static void print_neighbours(pl_text *text, const pl_op *op, pl_uses uses, pl_map *shown)
@@ -152,6 +158,10 @@ static void print_neighbours(pl_text *text, const pl_op *op, pl_uses uses, pl_ma
 
 void pl_op_print_in_context(pl_text *text, const pl_function *function, const pl_op *op)
 {
+    if (pl_op_is_opaque(op)) {
+        pl_opaque_op_print_in_context(text, function, op);
+        return;
+    }
     pl_map shown = {0};
     pl_text_printf(text, "in %s\n", function->name);
     for (int i = 0; i < op->input_count; i++) {

@@ -33,6 +33,7 @@ bool pl_op_on_second_core(const pl_op *op);
 bool pl_has_cross_core_flags(const pl_function *leaf);
 
 void pl_check_structure(pl_rule_context *cx);
+void pl_check_opaque(pl_rule_context *cx); /* the only rules for an opaque graph */
 void pl_check_types(pl_rule_context *cx);
 void pl_check_partition(pl_rule_context *cx);
 void pl_check_aliases(pl_rule_context *cx);

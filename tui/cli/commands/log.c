@@ -94,6 +94,8 @@ static pl_status list_functions(listing *out, const char *function, pl_error *er
             pl_series_find_step(&history->series.at[i], out->pass, &step, NULL) == PL_OK)
             PL_TRY(list_series(out, &history->series.at[i], err));
     }
+    if (history->remark)
+        pl_warn("note: %s", history->remark);
     if (history->run && history->run->reason && !out->pass)
         pl_lines_add(&out->lines, PL_STYLE_ODD, "the compile ended early: %s",
                      history->run->reason);

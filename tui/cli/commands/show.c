@@ -5,6 +5,7 @@
 #include "cli/inputs.h"
 #include "graph/load.h"
 #include "graph/operand.h"
+#include "ir/opaque.h"
 #include "ir/query.h"
 #include "picture/picture.h"
 
@@ -138,6 +139,20 @@ static void add_op(cJSON *object, const request *r)
     pl_text_release(&text);
 }
 
+static void add_graphs(cJSON *list, const pl_function *function)
+{
+    pl_opaque_parts parts = pl_opaque_parts_of(function);
+    for (size_t i = 0; i < parts.count; i++) {
+        cJSON *item = cJSON_CreateObject();
+        cJSON_AddStringToObject(item, "name", parts.at[i].name);
+        cJSON_AddNumberToObject(item, "ops", (double)parts.at[i].ops);
+        cJSON_AddNumberToObject(item, "data_edges", (double)parts.at[i].data_edges);
+        cJSON_AddNumberToObject(item, "control_edges", (double)parts.at[i].control_edges);
+        cJSON_AddItemToArray(list, item);
+    }
+    PL_VEC_FREE(&parts);
+}
+
 static void print_json(const request *r)
 {
     cJSON *object = cJSON_CreateObject();
@@ -148,6 +163,8 @@ static void print_json(const request *r)
     cJSON *properties = cJSON_AddArrayToObject(object, "properties");
     for (pl_properties left = r->graph->properties; left; left &= left - 1)
         cJSON_AddItemToArray(properties, cJSON_CreateString(pl_property_name(left)));
+    if (pl_graph_is_opaque(r->graph))
+        add_graphs(cJSON_AddArrayToObject(object, "graphs"), r->graph->main);
     if (r->op)
         add_op(cJSON_AddObjectToObject(object, "op"), r);
     pl_print_json(object);
