@@ -36,7 +36,8 @@ static void load(const scan *walk, slot *item)
     const pl_station *station = &item->station;
     if (!station->moment || walk->stopped)
         return;
-    item->repeats = item->earlier && !pl_moments_change_rules(item->earlier, station->moment) &&
+    /* GE may leave the weights out, so equal files do not show that a stage changed nothing. */
+    item->repeats = item->earlier && !walk->series->steps.at[0].is_first_dump && !pl_moments_change_rules(item->earlier, station->moment) &&
                     pl_moments_same(item->earlier, station->moment);
     pl_error error;
     if (item->repeats ||

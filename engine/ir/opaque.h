@@ -49,11 +49,6 @@ static inline bool pl_graph_is_opaque(const pl_graph *graph)
     return graph->main && pl_attrs_find(graph->main->extra, PL_KEY_GRAPH);
 }
 
-static inline bool pl_key_is_hidden(const char *key)
-{
-    return pl_starts_with(key, PL_DETAIL) || pl_starts_with(key, PL_NOTE);
-}
-
 /* The opcode for a snapshot, from which pl_op_add_named restores it. */
 const char *pl_op_spelling(const pl_op *op);
 /* Appends the interned items of one of the lists above. */

@@ -18,6 +18,7 @@ typedef struct walk {
     uint64_t label;
     const char *owner; /* "input" or "output" while in an operand that needs naming */
     int owner_index;
+    bool opaque;   /* both ops are */
     bool abridged; /* one side leaves attributes out, so only those of both are compared */
 } walk;
 
@@ -341,7 +342,7 @@ static void compare_attr(walk *w, pl_change_kind kind, const pl_attr *a, const p
     const char *key = a ? a->key : b->key;
     if (a && b ? same_attr(w, a, b) : w->abridged)
         return;
-    if (pl_key_is_hidden(key)) {
+    if (w->opaque && kind == PL_CHANGE_ANNOTATION) {
         if (pl_starts_with(key, PL_DETAIL) && found(w, PL_CHANGE_TENSOR))
             describe(w, PL_CHANGE_TENSOR, key + strlen(PL_DETAIL), detail_text(a), detail_text(b));
         return;
@@ -395,7 +396,12 @@ static void compare_tensor(walk *w, const pl_tensor *a, const pl_tensor *b)
 {
     const pl_change_kind kind = PL_CHANGE_TENSOR, note = PL_CHANGE_ANNOTATION;
     compare_int(w, kind, "dtype", a->raw->dtype, b->raw->dtype, dtype_text);
+    if (!w->opaque || (a->shape && b->shape))
     compare_ints(w, kind, "shape", a->shape, b->shape);
+    if (w->opaque) {
+        compare_attrs(w, note, a->extra, b->extra);
+        return;
+    }
     if (a->valid_shape || b->valid_shape)
         compare_either(w, kind, "valid shape", (either){a->valid_shape, a->shape},
                        (either){b->valid_shape, b->shape});
@@ -641,8 +647,7 @@ static void compare_op(walk *w, const pl_op *a, const pl_op *b)
         compare_int(w, PL_CHANGE_PLACE, "event", a->sync.event, b->sync.event, number_text);
     }
     /* An opaque op names its control inputs in an attribute. */
-    const bool opaque = pl_op_is_opaque(a) && pl_op_is_opaque(b);
-    if (!opaque) {
+    if (!w->opaque) {
         compare_int(w, kind, "awaited tokens", token_count(a->awaited_tokens),
                     token_count(b->awaited_tokens), number_text);
         compare_int(w, kind, "produced tokens", token_count(a->produced_tokens),
@@ -670,7 +675,8 @@ unsigned pl_op_changes_under(const pl_numbering *numbering, const pl_op *before,
                              pl_change_list *changes)
 {
     walk w = {.numbering = numbering, .changes = changes};
-    w.abridged = pl_op_is_opaque(before) && pl_attrs_flag(before->extra, PL_KEY_ABRIDGED) !=
+    w.opaque = pl_op_is_opaque(before) && pl_op_is_opaque(after);
+    w.abridged = w.opaque && pl_attrs_flag(before->extra, PL_KEY_ABRIDGED) !=
                                                 pl_attrs_flag(after->extra, PL_KEY_ABRIDGED);
     size_t first = changes ? changes->count : 0;
     compare_op(&w, before, after);

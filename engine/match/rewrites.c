@@ -129,6 +129,15 @@ static void follow_lineage(const finder *f)
     pl_map_release(&by_lineage);
 }
 
+static void follow_originals(const finder *f)
+{
+    pl_match_follow_originals(f->match);
+    for (pl_side side = PL_BEFORE; side <= PL_AFTER; side++)
+        for (size_t i = 0; i < f->order[side].count; i++)
+            if (f->order[side].at[i]->rewrites)
+                *claim_of(f, f->order[side].at[i]) = SEED;
+}
+
 static void link_calls_to_subgraphs(const finder *f)
 {
     const pl_match_part *root = f->match->parts[PL_AFTER];
@@ -442,7 +451,7 @@ void pl_match_find_rewrites(pl_match *match)
     }
     index_clues(&f);
     if (pl_graph_is_opaque(match->graph[PL_AFTER]))
-        pl_match_follow_originals(match);
+        follow_originals(&f);
     else if (match->mode == PL_MATCH_SAME_RUN)
         follow_lineage(&f);
     if (pl_match_outlines(match))

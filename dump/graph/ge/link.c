@@ -2,6 +2,9 @@
 #include "graph/ge/model.h"
 #include "tensor/ge_types.h"
 
+/* Outputs that no op describes and that edges only imply, in the whole file. */
+enum { MOST_IMPLIED_OUTPUTS = 1 << 19 };
+
 typedef struct made {
     pl_op *op;
     pl_tensor_list inputs, outputs;
@@ -15,6 +18,8 @@ typedef struct linker {
     pl_map node_by_name, graph_by_name;
     pl_ge_attrs own, extra; /* of the op in hand */
     pl_names listed_stems;
+    int64_t implied_outputs;
+    const pl_ge_node **owners; /* by graph: the first op that calls it, or NULL */
 } linker;
 
 static void add_item(pl_text *list, const char *separator, const char *item)
@@ -107,14 +112,15 @@ static edge find_edge(const linker *l, const pl_ge_node *node, const char *input
 }
 
 /* An op that describes no output has as many as are read. */
-static pl_tensor *output_of(const linker *l, edge from)
+static pl_tensor *output_of(linker *l, edge from)
 {
-    if (from.source < 0 || from.port < 0 || from.port >= PL_GE_MAX_PORTS)
+    if (from.source < 0 || from.port < 0)
         return NULL;
     pl_tensor_list *outputs = &l->ops[from.source].outputs;
-    while (!l->model->nodes.at[from.source].output_ports.count &&
-           outputs->count <= (size_t)from.port)
-        PL_PUSH(outputs, add_tensor(l, NULL));
+    if (!l->model->nodes.at[from.source].output_ports.count &&
+        from.port - (int64_t)outputs->count < MOST_IMPLIED_OUTPUTS - l->implied_outputs)
+        for (; outputs->count <= (size_t)from.port; l->implied_outputs++)
+            PL_PUSH(outputs, add_tensor(l, NULL));
     return (size_t)from.port < outputs->count ? outputs->at[from.port] : NULL;
 }
 
@@ -138,7 +144,7 @@ static void compare_types(const linker *l, size_t index, size_t port, edge from)
                                   read, from.name, written));
 }
 
-static void link_data(const linker *l, size_t index, size_t port, edge from)
+static void link_data(linker *l, size_t index, size_t port, edge from)
 {
     const pl_ge_node *node = &l->model->nodes.at[index];
     made *self = &l->ops[index];
@@ -222,12 +228,59 @@ static void link_subgraphs(linker *l, size_t index)
         const char *name = node->subgraphs.at[i];
         add_item(&names, ", ", name);
 PL_PUSH(&l->listed_stems, pl_ge_stem(name));
-        if (*name && !pl_map_get(&l->graph_by_name, PL_KEY(name)))
+        if (*name && pl_map_get_index(&l->graph_by_name, PL_KEY(name)) < 0)
             add_item(&l->ops[index].defects, "\n",
                      pl_intern_format("%s calls the subgraph %s, which is not in the file",
                                       node->name, name));
     }
     keep_list(&l->own, PL_KEY_SUBGRAPHS, &names);
+}
+
+static void find_owners(linker *l)
+{
+    const pl_ge_model *model = l->model;
+    l->owners = PL_NEW(const pl_ge_node *, model->graphs.count);
+    for (size_t i = 0; i < model->nodes.count; i++) {
+        const pl_ge_node *node = &model->nodes.at[i];
+        for (size_t k = 0; k < node->subgraphs.count; k++) {
+            const char *name = node->subgraphs.at[k];
+            int64_t graph = *name ? pl_map_get_index(&l->graph_by_name, PL_KEY(name)) : -1;
+            if (graph >= 0 && ((size_t)graph == node->graph || graph == 0))
+                add_item(&l->ops[i].defects, "\n",
+                         pl_intern_format("%s calls %s, which it is part of", node->name, name));
+            else if (graph >= 0 && !l->owners[graph])
+                l->owners[graph] = node;
+        }
+    }
+}
+
+static void check_parent_index(const linker *l, size_t index, const pl_ge_attrs *attrs,
+                               const char *side, size_t port_count)
+{
+    const pl_ge_node *node = &l->model->nodes.at[index];
+    const int64_t port =
+        pl_attrs_int(pl_attrs_of(attrs->at, (int)attrs->count), "_parent_node_index", -1);
+    if (port >= (int64_t)port_count)
+        add_item(&l->ops[index].defects, "\n",
+                 pl_intern_format("%s stands for %s %lld of %s, which has only %zu", node->name,
+                                  side, (long long)port, l->owners[node->graph]->name, port_count));
+}
+
+/* A subgraph's Data reads an input of the op that calls it, and its NetOutput gives the outputs. */
+static void check_boundary(const linker *l, size_t index)
+{
+    const pl_ge_node *node = &l->model->nodes.at[index], *owner = l->owners[node->graph];
+    if (owner && !strcmp(node->type, "Data")) {
+        size_t count = owner->inputs.count;
+        while (count && pl_ends_with(owner->inputs.at[count - 1], ":-1"))
+            count--;
+        check_parent_index(l, index, &node->attrs, "input",
+                           PL_MAX(count, owner->input_ports.count));
+    }
+    if (owner && owner->output_ports.count && !strcmp(node->type, "NetOutput"))
+        for (size_t i = 0; i < node->input_ports.count; i++)
+            check_parent_index(l, index, &node->input_ports.at[i], "output",
+                               owner->output_ports.count);
 }
 
 static void describe_inputs(linker *l, const pl_ge_node *node)
@@ -276,6 +329,7 @@ static void complete_op(linker *l, size_t index)
     describe_inputs(l, node);
     link_inputs(l, index);
     link_subgraphs(l, index);
+    check_boundary(l, index);
     add_notes(l, index);
     l->ops[index].op->attrs = pl_attrs_of(l->own.at, (int)l->own.count);
     l->ops[index].op->extra = pl_attrs_of(l->extra.at, (int)l->extra.count);
@@ -291,7 +345,8 @@ pl_function *pl_ge_link(const pl_ge_model *model)
     pl_ge_place_graph_attrs(model, &l.extra);
     l.function->extra = pl_attrs_of(l.extra.at, (int)l.extra.count);
     for (size_t i = 0; i < model->graphs.count; i++)
-        pl_map_put(&l.graph_by_name, PL_KEY(model->graphs.at[i]), model);
+        pl_map_put_index(&l.graph_by_name, PL_KEY(model->graphs.at[i]), (int64_t)i);
+find_owners(&l);
     for (size_t i = 0; i < count; i++)
         add_op(&l, i);
     for (size_t i = 0; i < count; i++)
@@ -303,6 +358,7 @@ pl_function *pl_ge_link(const pl_ge_model *model)
         PL_VEC_FREE(&self->outputs);
     }
     free(l.ops);
+    free(l.owners);
     PL_VEC_FREE(&l.own);
 PL_VEC_FREE(&l.listed_stems);
     PL_VEC_FREE(&l.extra);

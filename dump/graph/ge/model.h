@@ -9,8 +9,6 @@ typedef PL_VEC(pl_attr) pl_ge_attrs;
 /* By port. Each has "dtype", "shape" and "layout", if it is described at all. */
 typedef PL_VEC(pl_ge_attrs) pl_ge_ports;
 
-enum { PL_GE_MAX_PORTS = 1 << 16 };
-
 typedef struct pl_ge_node {
     const char *name, *type;
     size_t graph;

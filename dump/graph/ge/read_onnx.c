@@ -21,10 +21,10 @@ static pl_attr read_attribute(const char *key, const pl_proto *attribute)
 }
 
 /* NULL unless the text is a port's number. */
-static pl_ge_attrs *port_numbered(pl_ge_ports *ports, const char *text)
+static pl_ge_attrs *port_numbered(pl_ge_ports *ports, const char *text, int64_t most_ports)
 {
     int64_t number;
-    if (!pl_parse_int(text, &number) || number < 0 || number >= PL_GE_MAX_PORTS)
+    if (!pl_parse_int(text, &number) || number < 0 || number >= most_ports)
         return NULL;
     while (ports->count <= (size_t)number)
         PL_PUSH(ports, (pl_ge_attrs){0});
@@ -65,12 +65,12 @@ static void read_json_port(const pl_proto *attribute, const char *prefix, pl_ge_
 
 /* For input_desc_FIELD:PORT, input_desc_attr_KEY:PORT, input_desc_PORT and input_desc_nums. */
 static bool read_port_part(const char *name, const pl_proto *attribute, const char *prefix,
-                           pl_ge_ports *ports)
+                           pl_ge_ports *ports, int64_t most_ports)
 {
     if (!pl_starts_with(name, prefix))
         return false;
     const char *key = without_prefix(name + strlen(prefix), "attr_"), *colon = strrchr(key, ':');
-    pl_ge_attrs *port = port_numbered(ports, colon ? colon + 1 : key);
+    pl_ge_attrs *port = port_numbered(ports, colon ? colon + 1 : key, most_ports);
     int64_t count;
     if (port && colon)
         PL_PUSH(port, read_attribute(pl_intern_span(key, (size_t)(colon - key)), attribute));
@@ -78,7 +78,7 @@ static bool read_port_part(const char *name, const pl_proto *attribute, const ch
         read_json_port(attribute, prefix, port);
     else if (strcmp(key, "nums") == 0 && pl_proto_int(pl_proto_find(attribute, "i"), &count) &&
              count > 0)
-        port_numbered(ports, pl_intern_format("%lld", (long long)count - 1));
+        port_numbered(ports, pl_intern_format("%lld", (long long)count - 1), most_ports);
     return true;
 }
 
@@ -87,6 +87,9 @@ static pl_ge_node read_node(const pl_proto *source, const char *type, size_t gra
     pl_ge_node node = {pl_proto_string(pl_proto_find(source, "name")),
                        pl_intern(without_prefix(type, "ge:")), graph};
     pl_ge_strings(source, "input", &node.inputs);
+    int64_t fields = 0; /* a port that is described takes at least one */
+    PL_EACH_FIELD (field, source)
+        fields++;
     PL_EACH_FIELD(field, source)
     {
         if (!pl_proto_is(field, "attribute"))
@@ -94,8 +97,8 @@ static pl_ge_node read_node(const pl_proto *source, const char *type, size_t gra
         const char *name = pl_proto_string(pl_proto_find(field, "name"));
         if (strcmp(name, PL_GE_ORIGINALS) == 0)
             pl_ge_strings(field, "strings", &node.originals);
-        else if (!read_port_part(name, field, "input_desc_", &node.input_ports) &&
-                 !read_port_part(name, field, "output_desc_", &node.output_ports))
+        else if (!read_port_part(name, field, "input_desc_", &node.input_ports, fields) &&
+                 !read_port_part(name, field, "output_desc_", &node.output_ports, fields))
             /* A constant's bytes alone would never equal the other form's whole tensor. */
             PL_PUSH(&node.attrs,
                     read_attribute(!strcmp(name, "value") && pl_starts_with(node.type, "Const")
