@@ -37,7 +37,8 @@ static void load(const scan *walk, slot *item)
     if (!station->moment || walk->stopped)
         return;
     /* GE may leave the weights out, so equal files do not show that a stage changed nothing. */
-    item->repeats = item->earlier && !walk->series->steps.at[0].is_first_dump && !pl_moments_change_rules(item->earlier, station->moment) &&
+    item->repeats = item->earlier && !walk->series->steps.at[0].is_first_dump &&
+                    !pl_moments_change_rules(item->earlier, station->moment) &&
                     pl_moments_same(item->earlier, station->moment);
     pl_error error;
     if (item->repeats ||

@@ -397,7 +397,7 @@ static void compare_tensor(walk *w, const pl_tensor *a, const pl_tensor *b)
     const pl_change_kind kind = PL_CHANGE_TENSOR, note = PL_CHANGE_ANNOTATION;
     compare_int(w, kind, "dtype", a->raw->dtype, b->raw->dtype, dtype_text);
     if (!w->opaque || (a->shape && b->shape))
-    compare_ints(w, kind, "shape", a->shape, b->shape);
+        compare_ints(w, kind, "shape", a->shape, b->shape);
     if (w->opaque) {
         compare_attrs(w, note, a->extra, b->extra);
         return;
@@ -626,7 +626,8 @@ static void compare_own_attrs(walk *w, const pl_op *a, const pl_op *b)
     const char *stems =
         w->numbering->same_run ? NULL : pl_attrs_string(a->extra, PL_KEY_LISTED_STEMS);
     if (stems && stems == pl_attrs_string(b->extra, PL_KEY_LISTED_STEMS))
-        compare_attrs(w, PL_CHANGE_OP, without_listed_names(a->attrs), without_listed_names(b->attrs));
+        compare_attrs(w, PL_CHANGE_OP, without_listed_names(a->attrs),
+                      without_listed_names(b->attrs));
     else
         compare_attrs(w, PL_CHANGE_OP, a->attrs, b->attrs);
 }
@@ -677,7 +678,7 @@ unsigned pl_op_changes_under(const pl_numbering *numbering, const pl_op *before,
     walk w = {.numbering = numbering, .changes = changes};
     w.opaque = pl_op_is_opaque(before) && pl_op_is_opaque(after);
     w.abridged = w.opaque && pl_attrs_flag(before->extra, PL_KEY_ABRIDGED) !=
-                                                pl_attrs_flag(after->extra, PL_KEY_ABRIDGED);
+                                 pl_attrs_flag(after->extra, PL_KEY_ABRIDGED);
     size_t first = changes ? changes->count : 0;
     compare_op(&w, before, after);
     if (changes)

@@ -140,8 +140,8 @@ static const char *guess_graph(sorter *s, const dump_file *file)
         pl_map_put(&s->ids, PL_KEY(id), name);
         name = id;
     } else if (!name || !*name ||
-             (s->latest && !pl_map_get(&s->stages, PL_KEY(name)) &&
-              !pl_map_get(&s->stages, pl_hash_mix(PL_KEY(s->latest), PL_KEY(file->stage))))) {
+               (s->latest && !pl_map_get(&s->stages, PL_KEY(name)) &&
+                !pl_map_get(&s->stages, pl_hash_mix(PL_KEY(s->latest), PL_KEY(file->stage))))) {
         name = s->latest ? s->latest : pl_intern("graph");
     }
     pl_map_put(&s->stages, PL_KEY(name), s);

@@ -178,7 +178,7 @@ static void link_controls(linker *l, size_t index, pl_names *inputs)
             continue;
         edge from = find_edge(l, node, inputs->at[i]);
         add_item(&names, ", ", from.name);
-PL_PUSH(&l->listed_stems, pl_ge_stem(from.name));
+        PL_PUSH(&l->listed_stems, pl_ge_stem(from.name));
         if (from.source < 0) {
             add_item(&l->ops[index].defects, "\n",
                      pl_intern_format("%s has a control edge from %s, but its graph has no op of "
@@ -192,7 +192,7 @@ PL_PUSH(&l->listed_stems, pl_ge_stem(from.name));
     }
     l->ops[index].op->awaited_tokens = tokens.chars ? pl_text_intern(&tokens) : NULL;
     keep_list(&l->own, PL_KEY_CONTROL_INPUTS, &names);
-PL_SORT(&l->listed_stems, by_text);
+    PL_SORT(&l->listed_stems, by_text);
 }
 
 /* An unconnected port has no tensor, so those that shift later ones are listed. */
@@ -227,7 +227,7 @@ static void link_subgraphs(linker *l, size_t index)
     for (size_t i = 0; i < node->subgraphs.count; i++) {
         const char *name = node->subgraphs.at[i];
         add_item(&names, ", ", name);
-PL_PUSH(&l->listed_stems, pl_ge_stem(name));
+        PL_PUSH(&l->listed_stems, pl_ge_stem(name));
         if (*name && pl_map_get_index(&l->graph_by_name, PL_KEY(name)) < 0)
             add_item(&l->ops[index].defects, "\n",
                      pl_intern_format("%s calls the subgraph %s, which is not in the file",
@@ -346,7 +346,7 @@ pl_function *pl_ge_link(const pl_ge_model *model)
     l.function->extra = pl_attrs_of(l.extra.at, (int)l.extra.count);
     for (size_t i = 0; i < model->graphs.count; i++)
         pl_map_put_index(&l.graph_by_name, PL_KEY(model->graphs.at[i]), (int64_t)i);
-find_owners(&l);
+    find_owners(&l);
     for (size_t i = 0; i < count; i++)
         add_op(&l, i);
     for (size_t i = 0; i < count; i++)
@@ -360,7 +360,7 @@ find_owners(&l);
     free(l.ops);
     free(l.owners);
     PL_VEC_FREE(&l.own);
-PL_VEC_FREE(&l.listed_stems);
+    PL_VEC_FREE(&l.listed_stems);
     PL_VEC_FREE(&l.extra);
     pl_map_release(&l.node_by_name);
     pl_map_release(&l.graph_by_name);

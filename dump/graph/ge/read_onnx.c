@@ -88,8 +88,8 @@ static pl_ge_node read_node(const pl_proto *source, const char *type, size_t gra
                        pl_intern(without_prefix(type, "ge:")), graph};
     pl_ge_strings(source, "input", &node.inputs);
     int64_t fields = 0; /* a port that is described takes at least one */
-    PL_EACH_FIELD (field, source)
-        fields++;
+    PL_EACH_FIELD(field, source)
+    fields++;
     PL_EACH_FIELD(field, source)
     {
         if (!pl_proto_is(field, "attribute"))
