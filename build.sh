@@ -55,10 +55,21 @@ run_benchmarks() {
     /usr/bin/python3 -B tests/bench/bench.py --corpus "$corpus" "$@"
 }
 
+fuzz() {
+    build
+    install_packages "${test_packages[@]}" "${fuzz_packages[@]}"
+    CC=clang configure build/fuzz -DPASSLOUPE_FUZZ=ON -DPASSLOUPE_SANITIZE=ON \
+        -DCMAKE_BUILD_TYPE=Debug
+    cmake --build build/fuzz --target fuzzer
+    tests/fuzz/seeds.sh build/passloupe build/fuzz/tests/fuzz
+    tests/fuzz/run.sh build/fuzz/tests/fuzz "${1:-600}" "${@:2}"
+}
+
 case ${1:-} in
 '' | -D*) build "$@" ;;
 demo) build "${@:2}" && scripts/demo.sh ;;
 test) run_tests "${@:2}" ;;
+fuzz) fuzz "${@:2}" ;;
 bench) run_benchmarks "${@:2}" ;;
 *)
     sed -n '2,/^set /s/^# //p' build.sh >&2

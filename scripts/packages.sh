@@ -8,6 +8,7 @@ test_packages=(libcmocka-dev libonnx-testdata tmux)
 if ! grep -qs ubuntu /etc/os-release; then
     test_packages+=(chromium)
 fi
+fuzz_packages=(clang libclang-rt-dev libomp-dev llvm)
 bench_packages=(libcmocka-dev python3-onnx python3-numpy time zstd)
 
 # Installs those that are missing. Without apt it only names them.

@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# seeds.sh PASSLOUPE FOLDER
+# Makes FOLDER/seeds/TARGET from the samples and fixtures, and FOLDER/desk, where the targets run.
+set -euo pipefail
+shopt -s extglob nullglob
+source=$(realpath "$(dirname "$0")/../..")
+passloupe=$(realpath "$1")
+rm -rf "$2"/{seeds,desk,made}
+mkdir -p "$2"/{seeds/{tifwkgr,json,control_flow,api_params,npy,onnx,config},desk/data,made}
+cd "$2/made"
+seeds=../seeds desk=../desk
+
+# bundle FILE...: one input that holds the files, with their last folder.
+bundle() {
+    local file folder
+    for file; do
+        folder=${file%/*}
+        printf '\f%s\n' "${folder##*/}/${file##*/}"
+        cat "$file"
+    done
+}
+
+# add_pass NAME FOLDER: a pass's snapshots in each format, and its result alone.
+add_pass() {
+    local format after
+    for format in json tifwkgr; do
+        after=("$2"/After_*_R[Oo][Oo][Tt]?(_)."$format" "$2"/After_*_LEAF_*."$format")
+        ((${#after[@]})) || after=("$2"/After_*."$format")
+        bundle "${after[@]}" >"$seeds/$format/$1"
+        ((${#after[@]} > 1)) ||
+            bundle "${after[@]}" "$2"/Before_*."$format" >"$seeds/$format/$1_both"
+    done
+}
+
+for archive in "$source"/samples/dumps/{dyn_loop_tail,matmul_bias_relu}.tar.zst; do
+    cmake -E tar xf "$archive"
+done
+find . -name '*TENSOR___entry__*' -prune -exec rm -r {} +
+for pass in */dump/computation_graph/Strategy_00*/Pass_@(00|05|20|25|29|32|38)_*; do
+    add_pass "${pass%%/*}_${pass##*/}" "$pass"
+done
+
+fixture=$source/tests/dump/graph/version_1
+add_pass fixture "$fixture"/Pass_24_*
+cp "$source"/samples/models/traps/*/model.onnx --backup=numbered "$seeds/onnx"
+for model in "$source"/samples/models/traps/*; do
+    name=${model##*/}
+    "$passloupe" compile "$model/model.onnx" --dump changed -o "$name" >/dev/null
+    rm -f "$name"/Pass_*/*Health_Report*
+    for pass in "$name"/Pass_*_@(ExpandFunction|GenerateMoveOp|InsertSync|CodegenPreproc); do
+        add_pass "${name}_${pass##*/}" "$pass"
+        "$passloupe" show "$name:${pass##*_}" >"$name/short.tifwkgr"
+        bundle "$name/short.tifwkgr" >"$seeds/tifwkgr/${name}_${pass##*/}_short"
+    done
+    cp "$name"/Pass_*/api_param_* "$seeds/api_params"
+done
+# ONNX's own tests, which the corpus tests use too, bring every operator.
+for model in /usr/share/libonnx-testdata/data/node/*/model.onnx; do
+    name=${model%/*}
+    cp "$model" "$seeds/onnx/${name##*/}"
+    if "$passloupe" show "$model" >short.tifwkgr 2>/dev/null; then
+        bundle ./short.tifwkgr >"$seeds/tifwkgr/${name##*/}"
+    fi
+done
+find "$seeds" -type f -size +128k -delete
+
+cat >"$desk/scale.tifwkgr" <<'END'
+function scale
+input %x : fp32[4,24]
+%e = EXP %x
+%y = MULS %e SCALAR=0.125
+output %y
+END
+"$passloupe" compile "$desk/scale.tifwkgr" --dump CodegenPreproc -o "$desk/kernel" >/dev/null
+cp "$desk"/kernel/Pass_*/api_param_00000_* "$desk/api_params.txt"
+cp "$desk/api_params.txt" "$seeds/api_params"
+
+mkdir -p "$desk/loop"
+cp -r dyn_loop_tail/dump/{kernel_aicpu,computation_graph/Strategy_00*/Pass_00_*} "$desk/loop"
+cp -r dyn_loop_tail/data "$desk/loop_data"
+cp ./*/dump/kernel_aicpu/* "$seeds/control_flow"
+sed 's/VALUE_loop_idx_i = .*/& if ((VALUE_loop_idx_i == 0)) {\n} else {/; s/.*Stitch(0ULL);/&\n}/' \
+    "$desk"/loop/kernel_aicpu/* >"$seeds/control_flow/branch"
+
+"$passloupe" run "$desk/scale.tifwkgr" -o outputs >/dev/null
+cp outputs/y.npy dyn_loop_tail/data/w.npy "$seeds/npy"
+for type in '<f2' '>f4' '<f8' '|i1' '<u2' '>i8' '|b1'; do
+    LC_ALL=C sed "s/<f4/$type/; s/False/True /" outputs/y.npy >"$seeds/npy/${type:1}"
+    head -c $((96 * ${type:2})) /dev/zero >>"$seeds/npy/${type:1}"
+    truncate -s $((128 + 96 * ${type:2})) "$seeds/npy/${type:1}"
+done
+
+cp "$source"/samples/configs/* "$source"/tests/fuzz/config.json "$seeds/config"

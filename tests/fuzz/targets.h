@@ -1,0 +1,31 @@
+/* What the fuzzer does with an input: it writes it where a user's file would be, in the folder that
+ * seeds.sh prepares, and runs command lines on it. */
+#ifndef PL_TESTS_FUZZ_TARGETS_H
+#define PL_TESTS_FUZZ_TARGETS_H
+
+#include <stdbool.h>
+
+typedef struct pl_fuzz_step {
+    /* Words split by blanks. FIRST and LAST stand for those files of the input. */
+    const char *command;
+    int one_in;        /* slow steps run on that share of the inputs, chosen by hash */
+    bool must_succeed; /* any exit status but 0 is a finding */
+} pl_fuzz_step;
+
+typedef enum pl_fuzz_syntax { PL_FUZZ_BYTES, PL_FUZZ_TEXT, PL_FUZZ_ONNX } pl_fuzz_syntax;
+
+enum { PL_FUZZ_MAX_STEPS = 12 };
+
+typedef struct pl_fuzz_target {
+    const char *name;
+    pl_fuzz_syntax syntax;
+    /* Where the input goes. If NULL it holds several files for the folder `input`, each after a
+     * form feed and a line with its name. */
+    const char *file;
+    pl_fuzz_step steps[PL_FUZZ_MAX_STEPS]; /* if the first refuses the input, no other runs */
+} pl_fuzz_target;
+
+/* Ends in {0}. */
+extern const pl_fuzz_target pl_fuzz_targets[];
+
+#endif
