@@ -184,6 +184,8 @@ static void survey(generator *self, const pl_environment *names, const pl_unknow
 static bool has_threshold(const pl_op *op)
 {
     switch (op->opcode) {
+    case PL_OP_CLIP:
+    case PL_OP_MAX_POOL:
     case PL_OP_MAXS:
     case PL_OP_MINS:
     case PL_OP_MAXIMUM:

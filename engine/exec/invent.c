@@ -3,10 +3,13 @@
 
 #include "base/random.h"
 
+#include <math.h>
+
 enum {
     LARGEST_DATUM = 9,  /* products of a few such fit any integer accumulator */
     LARGEST_OFFSET = 4, /* for an integer that expressions read */
     LARGE_FLOAT = 24,   /* past the usual clipping bounds, with an exponential that fits fp32 */
+    FEWEST_FOR_STRETCHES = 32,
 };
 
 static double invent_float(pl_random *random, pl_values values)
@@ -16,6 +19,18 @@ static double invent_float(pl_random *random, pl_values values)
     const double plain = pl_random_real(random, -1, 1);
     const int64_t kind = values == PL_VALUES_HARSH ? pl_random_int(random, 0, 7) : -1;
     return kind == 0 ? 0 : kind == 1 || kind == 2 ? plain * LARGE_FLOAT : plain;
+}
+
+/* A maximum hides a stray zero unless all that it covers is negative, and a minimum unless all is
+ * positive. Independent signs almost never give that, so each end gets a stretch of one sign. */
+static void give_ends_one_sign(pl_array *array, pl_random *random)
+{
+    const size_t stretch = array->count < FEWEST_FOR_STRETCHES ? 0 : array->count / 4;
+    for (size_t k = 0; k < 2 * stretch; k++) {
+        double *value = &array->values[k < stretch ? k : array->count - 1 - (k - stretch)];
+        const double magnitude = *value ? fabs(*value) : invent_float(random, PL_VALUES_POSITIVE);
+        *value = k < stretch ? -magnitude : magnitude;
+    }
 }
 
 static int64_t greatest_divisor(int64_t a, int64_t b)
@@ -105,6 +120,8 @@ pl_status pl_parameter_invent(const pl_parameter *parameter, const pl_choice *ch
                 invent_float(&random, array->dtype == PL_FP8E8M0 ? PL_VALUES_POSITIVE : values);
     else
         fill_integers(parameter, choice, array, &random);
+    if (values == PL_VALUES_HARSH && pl_dtype_is_float(array->dtype) && array->dtype != PL_FP8E8M0)
+        give_ends_one_sign(array, &random);
     if (pl_dtype_is_executable(array->dtype))
         pl_dtype_round_all(array->dtype, array->values, array->count);
     return PL_OK;
