@@ -34,6 +34,19 @@ const pl_sym *pl_call_word(const pl_call *call, int64_t index)
     return words && index >= 0 && index < words->count ? words->at[index] : NULL;
 }
 
+static const pl_sym *read_word(void *call, const pl_sym *node)
+{
+    int64_t index;
+    return pl_sym_word_index(node, &index) ? pl_call_word(call, index) : NULL;
+}
+
+const pl_syms *pl_syms_under_call(const pl_syms *list, const pl_call *call)
+{
+    for (int i = 0; list && i < list->count; i++)
+        list = pl_syms_with(list, i, pl_sym_replace(list->at[i], read_word, (void *)call));
+    return list;
+}
+
 pl_op_list *pl_graph_calls_by_leaf(const pl_graph *graph)
 {
     pl_op_list *calls = PL_NEW(pl_op_list, graph->leaves.count);

@@ -1,5 +1,6 @@
 #include "match/keys.h"
 
+#include "ir/call_words.h"
 #include "ir/query.h"
 #include "ops/ops.h"
 
@@ -113,26 +114,6 @@ void pl_keys_find_exact(const pl_keyring *ring, const pl_match_part *part)
     free(seeds);
 }
 
-static const pl_sym *read_argument(void *context, const pl_sym *node)
-{
-    const pl_syms *words = context;
-    int64_t base, axis;
-    if (node->kind != PL_SYM_CALL || strcmp(node->name, "RUNTIME_COA_GET_PARAM_OFFSET") != 0 ||
-        node->count != 3 || !pl_sym_is_int(node->args[1], &base) ||
-        !pl_sym_is_int(node->args[2], &axis) || base < 0 || axis < 0 || base >= words->count - axis)
-        return NULL;
-    return words->at[base + axis];
-}
-
-/* A leaf's offset as it was in the subgraph that this CALL stands for. */
-static const pl_syms *offset_under_call(const pl_syms *offset, const pl_call *call)
-{
-    for (int i = 0; call->words && i < offset->count; i++)
-        offset = pl_syms_with(offset, i,
-                              pl_sym_replace(offset->at[i], read_argument, (void *)call->words));
-    return offset;
-}
-
 /* What stays of a CALL while its leaf is scheduled and its tensors are placed. */
 static uint64_t call_role(const pl_keyring *ring, const pl_match_op *call)
 {
@@ -159,8 +140,8 @@ static uint64_t role_hash(const pl_keyring *ring, const pl_match_op *entry, uint
     if (op->constant)
         hash = op->constant->hash;
     const pl_syms *offset = pl_move_offset(&op->move);
-    if (offset && call)
-        offset = offset_under_call(offset, call);
+    if (call)
+        offset = pl_syms_under_call(offset, call);
     return pl_hash_mix(pl_hash_mix(hash, shape), pl_interned_hash(offset));
 }
 
@@ -204,13 +185,17 @@ static void find_values(const pl_keyring *ring, const pl_match_part *part, const
             moves ? moved_value(op, roles[flat.index], values, &pieces) : roles[flat.index];
         for (int k = 0; !moves && facts->acyclic && k < flat.inputs; k++)
             value = pl_hash_mix(value, values[facts->slots.at[flat.slots + k]]);
+        /* A pair has one value, so an edit above it does not spoil the keys below. */
+        const pl_match_op *entry = &part->ops[flat.index];
+        if (entry->twin && !moves)
+            value = pl_hash_mix(PL_BY_VALUE, pl_pair_number(ring->match, entry));
         value &= INT64_MAX >> 1;
         for (int k = 0; k < flat.outputs; k++)
             if (op->outputs[k]->producers.count == 1)
                 values[op->outputs[k]->slot] = value;
         uint64_t kind =
             moves ? pl_hash_mix(pl_origin_hash(op), op->outputs[0]->producers.count > 1) : 0;
-        pl_keys_of(ring, &part->ops[flat.index])->keys[PL_BY_VALUE] = pl_hash_mix(value, kind);
+        pl_keys_of(ring, entry)->keys[PL_BY_VALUE] = pl_hash_mix(value, kind);
     }
     pl_map_release(&pieces);
     free(values);

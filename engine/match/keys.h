@@ -46,6 +46,14 @@ static inline pl_op_keys *pl_keys_of(const pl_keyring *ring, const pl_match_op *
     return &ring->ops[entry->part->side][pl_match_index(ring->match, entry)];
 }
 
+/* The same number for both ops of a pair, and 0 for any other op, or none. */
+static inline uint64_t pl_pair_number(const pl_match *match, const pl_match_op *entry)
+{
+    if (!entry || !entry->twin)
+        return 0;
+    return 1 + pl_match_index(match, entry->part->side == PL_BEFORE ? entry : entry->twin);
+}
+
 /* Equal for functions with equal labels. */
 uint64_t pl_keys_content(const pl_keyring *ring, const pl_match_part *part);
 uint64_t pl_origin_hash(const pl_op *op);

@@ -82,6 +82,15 @@ static inline pl_match_op *pl_match_beside(const pl_match_op *entry, const pl_op
     return entry->part->by_slot[op->slot];
 }
 
+/* Whether the After side is the Before side cut into a ROOT and leaves. */
+static inline bool pl_match_outlines(const pl_match *match)
+{
+    return match->graph[PL_AFTER]->root && !match->graph[PL_BEFORE]->root;
+}
+
+/* The part that a CALL runs, or NULL. */
+pl_match_part *pl_match_callee(const pl_match *match, const pl_match_op *call);
+
 static inline bool pl_op_is_bare(const pl_op *op)
 {
     return op->input_count + op->output_count == 0 && !pl_op_is_opaque(op);

@@ -15,14 +15,6 @@ static inline size_t pl_match_index(const pl_match *match, const pl_match_op *en
     return (size_t)(entry - match->ops[entry->part->side]);
 }
 
-/* Whether the After side is the Before side cut into a ROOT and leaves. */
-static inline bool pl_match_outlines(const pl_match *match)
-{
-    return match->graph[PL_AFTER]->root && !match->graph[PL_BEFORE]->root;
-}
-
-/* The part that a CALL runs, or NULL. */
-pl_match_part *pl_match_callee(const pl_match *match, const pl_match_op *call);
 /* Makes twins of the leaves that twin CALLs run, where both are still free. */
 void pl_match_pair_callees(pl_match *match);
 /* Appends a part's ops with producers first; false, and in list order, if it has a cycle. */

@@ -87,8 +87,9 @@ typedef struct matcher {
     int subgraph;             /* if not negative, the only one of the Before side that takes part */
     const stage *stages;      /* of the round under way */
     size_t stage_count;
-    bool by_node;        /* whatever the stage, ops must come from the same ONNX node */
-    const pl_call *call; /* the one that runs that subgraph */
+    bool by_node;      /* whatever the stage, ops must come from the same ONNX node */
+    const pl_op *call; /* the one that runs that subgraph */
+    pl_map outlined;   /* for a tensor of the ROOT: the one that it was, as leaves so far show */
     pl_port_pairs waiting;
     candidates nearby;
 } matcher;
@@ -109,14 +110,6 @@ static uint64_t context_hash(const matcher *m, const pl_match_op *entry)
     return hash;
 }
 
-/* The same number for both ops of a pair. */
-static uint64_t pair_number(const matcher *m, const pl_match_op *entry)
-{
-    if (!entry || !entry->twin)
-        return 0;
-    return 1 + pl_match_index(m->match, entry->part->side == PL_BEFORE ? entry : entry->twin);
-}
-
 static uint64_t key_of(const matcher *m, const candidate *item, stage how)
 {
     const pl_op_keys *facts = pl_keys_of(&m->keys, item->entry);
@@ -128,7 +121,8 @@ static uint64_t key_of(const matcher *m, const candidate *item, stage how)
     if (how.flags & CONTEXT)
         key = pl_hash_mix(key, context_hash(m, item->entry));
     if (how.flags & (PREVIOUS | NEXT))
-        key = pl_hash_mix(key, pair_number(m, how.flags & NEXT ? facts->next : facts->previous));
+        key = pl_hash_mix(
+            key, pl_pair_number(m->match, how.flags & NEXT ? facts->next : facts->previous));
     return key;
 }
 
@@ -276,6 +270,29 @@ static void pair_ties(matcher *m, candidates *list, stage how)
     }
 }
 
+/* Tiles that are alike within a leaf differ in the results of earlier leaves that they read. */
+static void find_leaf_ports(const matcher *m, pl_port_pairs *ports)
+{
+    const pl_ports *incasts = &m->part[PL_AFTER]->function->incasts;
+    for (size_t i = 0; i < PL_MIN(incasts->count, (size_t)m->call->input_count); i++) {
+        const pl_tensor *before = pl_map_get(&m->outlined, PL_KEY(m->call->inputs[i]));
+        if (before)
+            PL_PUSH(ports, (pl_port_pair){{before, incasts->at[i].tensor}});
+    }
+}
+
+static void note_results(matcher *m, const pl_match_part *leaf)
+{
+    const pl_ports *outcasts = &leaf->function->outcasts;
+    for (size_t i = 0; i < PL_MIN(outcasts->count, (size_t)m->call->output_count); i++) {
+        const pl_use *writer = outcasts->at[i].tensor->producers.first;
+        const pl_match_op *twin = writer ? leaf->by_slot[writer->op->slot]->twin : NULL;
+        if (twin && twin->part == m->match->parts[PL_BEFORE] &&
+            writer->index < twin->op->output_count)
+            pl_map_put(&m->outlined, PL_KEY(m->call->outputs[i]), twin->op->outputs[writer->index]);
+    }
+}
+
 /* Queues the tensors of every pair so far, and the ports. */
 static void revisit(matcher *m)
 {
@@ -289,6 +306,8 @@ static void revisit(matcher *m)
     pl_port_pairs ports = {0};
     if (m->subgraph < 0)
         pl_match_ports(m->part[PL_BEFORE]->function, after->function, &ports, NULL);
+    else
+        find_leaf_ports(m, &ports);
     for (size_t i = 0; i < ports.count; i++)
         link_tensors(m, ports.at[i].tensor[PL_BEFORE], ports.at[i].tensor[PL_AFTER]);
     PL_VEC_FREE(&ports);
@@ -320,7 +339,7 @@ static void break_ties(matcher *m, candidates *list, bool bare)
 static void find_loose_keys(matcher *m)
 {
     pl_keys_find_loose(&m->keys, m->part[PL_BEFORE], NULL);
-    pl_keys_find_loose(&m->keys, m->part[PL_AFTER], m->call);
+    pl_keys_find_loose(&m->keys, m->part[PL_AFTER], m->call ? &m->call->call : NULL);
 }
 
 static void pair_wired(matcher *m, candidates *wired)
@@ -409,8 +428,9 @@ static void pair_leaves_with_subgraphs(matcher *m)
         if (!first_calls[i])
             continue;
         m->subgraph = first_calls[i]->subgraph;
-        m->call = &first_calls[i]->call;
+        m->call = first_calls[i];
         pair_functions(m, whole, &scopes[i], &root[i]);
+        note_results(m, &root[i]);
         PL_VEC_FREE(&scopes[i]);
     }
     free(scopes);
@@ -453,6 +473,7 @@ void pl_match_by_structure(pl_match *match)
         pair_leaves_with_subgraphs(&m);
 
     pl_keyring_close(&m.keys);
+    pl_map_release(&m.outlined);
     free(m.tensors[PL_BEFORE]);
     free(m.tensors[PL_AFTER]);
     PL_VEC_FREE(&m.waiting);

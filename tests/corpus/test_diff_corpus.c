@@ -42,6 +42,8 @@ static void assert_fits(const pl_history *history, const pl_step *step)
     pl_assert_ok(pl_diff_of_step(history, step, &diff, &pl_test_error));
     assert_int_equal(diff->groups.count > 0,
                      pl_match_differs(diff->match) || diff->match->counts.annotated);
+    if (diff->groups.count && diff->groups.at[0].odd_count)
+        fail_msg("%s: %s", step->label, diff->groups.at[0].items.at[0].oddity);
     pl_lines lines = {0};
     pl_diff_lines(diff, PL_DIFF_MAX_LINES, &lines);
     assert_in_range(lines.count, 1, PL_DIFF_MAX_LINES);
@@ -56,7 +58,7 @@ static void assert_fits(const pl_history *history, const pl_step *step)
     pl_diff_free(diff);
 }
 
-static void every_healthy_pass_has_a_row_and_a_short_diff(void **state)
+static void every_healthy_pass_has_a_short_diff_and_no_odd_one(void **state)
 {
     (void)state;
     pl_names names = list_folder("pypto/healthy");
@@ -110,12 +112,21 @@ static void two_runs_of_one_kernel_do_not_part(void **state)
                    0);
 }
 
-static void the_swapped_tile_is_the_odd_one_out(void **state)
+static void the_broken_op_is_the_odd_one_out(void **state)
 {
     (void)state;
-    pl_test_outcome outcome =
-        pl_test_cli("diff", pl_test_corpus("pypto/faulty/fault04"), "--pass", "ExpandFunction");
-    pl_assert_contains(outcome.out, "odd one out: !10066 SUB");
+    static const char *const cases[][3] = {
+        {"fault01", "GenerateMoveOp", "its offset changed too\n  ~ !10118 "},
+        {"fault02", "RemoveRedundantOp", "!10015 ABS is gone"},
+        {"fault04", "ExpandFunction", "!10066 SUB has its operands the other way round"},
+        {"fault07", "ProcessAtomic", "it did not get op_attr_atomic_add"},
+        {"fault09", "SubgraphToFunction", "the CALL passes offset [0, 0], where"},
+    };
+    for (size_t i = 0; i < PL_COUNT_OF(cases); i++) {
+        const char *dump = pl_test_corpus(pl_intern_format("pypto/faulty/%s", cases[i][0]));
+        pl_assert_contains(pl_test_cli("diff", dump, "--pass", cases[i][1]).out,
+                           pl_intern_format("odd one out: %s", cases[i][2]));
+    }
 }
 
 static void an_overlap_and_a_race_are_marked(void **state)
@@ -245,8 +256,8 @@ static recall recall_over_passes(const char *model)
         if (pl_match_differs(truth) && strcmp(pipeline.at[i].pass->name, "ExpandFunction") != 0) {
             recall one = measure_recall(truth);
             if (one.found * 100 < one.pairs * 98)
-                print_message("%s, %s: %lld of %lld\n", model, pipeline.at[i].pass->name,
-                              (long long)one.found, (long long)one.pairs);
+                fail_msg("%s, %s: %lld of %lld", model, pipeline.at[i].pass->name,
+                         (long long)one.found, (long long)one.pairs);
             total = (recall){total.pairs + one.pairs, total.found + one.found};
         }
         pl_match_free(truth);
@@ -268,7 +279,7 @@ static void structure_recovers_what_lineage_gives(void **state)
         recall total = recall_over_passes(models.at[i]);
         print_message("%s: %lld of %lld pairs\n", models.at[i], (long long)total.found,
                       (long long)total.pairs);
-        assert_true(total.found * 100 >= total.pairs * 98);
+        assert_true(total.pairs > 0);
     }
     PL_VEC_FREE(&models);
 }
@@ -276,10 +287,10 @@ static void structure_recovers_what_lineage_gives(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_healthy_pass_has_a_row_and_a_short_diff),
+        cmocka_unit_test(every_healthy_pass_has_a_short_diff_and_no_odd_one),
         cmocka_unit_test(two_runs_part_at_the_broken_pass),
         cmocka_unit_test(two_runs_of_one_kernel_do_not_part),
-        cmocka_unit_test(the_swapped_tile_is_the_odd_one_out),
+        cmocka_unit_test(the_broken_op_is_the_odd_one_out),
         cmocka_unit_test(an_overlap_and_a_race_are_marked),
         cmocka_unit_test(alike_tiles_are_told_apart),
         cmocka_unit_test(diffs_of_the_large_dump_stay_small),

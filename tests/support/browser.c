@@ -146,7 +146,8 @@ void pl_browser_open(const char *path, const char *fragment)
     browser.file = pl_intern_format("file://%s?%d", path, browser.sent);
     browser.loaded = false;
     call("Page.navigate",
-         pl_intern_format("\"url\":%s", quoted(pl_intern_format("%s%s", browser.file, fragment))), "");
+         pl_intern_format("\"url\":%s", quoted(pl_intern_format("%s%s", browser.file, fragment))),
+         "");
     while (!browser.loaded)
         receive("");
 }

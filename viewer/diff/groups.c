@@ -8,6 +8,7 @@ enum {
     MOST_OPCODES_NAMED = 3,
     MOST_TOPICS_NAMED = 5,
     MOST_HOSTS = 64, /* groups that a stray one is compared with */
+    MOST_PEERS = 64, /* and items in each */
     FEW_USERS = 8,
 };
 
@@ -117,13 +118,11 @@ static void add_pair(grouper *g, const pl_match_op *entry)
     PL_PUSH(&found->group.items, (pl_diff_item){.op = entry});
 }
 
-static const char *join_names(const pl_names *names, const pl_names *except)
+static const char *join_names(const pl_names *names)
 {
     pl_text text = {0};
-    for (size_t i = 0, count = 0; i < names->count && count <= MOST_TOPICS_NAMED; i++)
-        if (!except || !lists(except, names->at[i]))
-            pl_text_printf(&text, "%s%s", text.length ? ", " : "",
-                           count++ == MOST_TOPICS_NAMED ? "..." : names->at[i]);
+    for (size_t i = 0; i < PL_MIN(names->count, MOST_TOPICS_NAMED + 1); i++)
+        pl_text_printf(&text, "%s%s", i ? ", " : "", i == MOST_TOPICS_NAMED ? "..." : names->at[i]);
     return pl_text_intern(&text);
 }
 
@@ -133,6 +132,46 @@ static size_t count_missing(const pl_names *names, const pl_names *from)
     for (size_t i = 0; i < names->count; i++)
         count += !lists(from, names->at[i]);
     return count;
+}
+
+static const char *first_missing(const pl_names *names, const pl_names *from)
+{
+    size_t i = 0;
+    while (lists(from, names->at[i]))
+        i++;
+    return names->at[i];
+}
+
+/* The first change of that topic between two ops; its field is NULL if there is none. */
+static pl_change change_of(const pl_op *before, const pl_op *after, const char *topic)
+{
+    pl_change_list changes = {0};
+    pl_op_changes(before, after, &changes);
+    pl_change found = {0};
+    for (size_t i = changes.count; i-- > 0;)
+        found = changes.at[i].topic == topic ? changes.at[i] : found;
+    PL_VEC_FREE(&changes);
+    return found;
+}
+
+/* A field that was right already needs no change, and one that was missing needs setting. So unless
+ * a value was overwritten, the stray must have started out like an op that fared otherwise. */
+static bool lacks_excuse(const draft *stray, const draft *host, const char *topic)
+{
+    const pl_match_op *entry = stray->group.items.at[0].op;
+    if (pl_topic_is_incidental(topic))
+        return false;
+    if (change_of(entry->twin->op, entry->op, topic).before)
+        return true;
+    for (size_t i = 0; i < PL_MIN(host->group.items.count, MOST_PEERS); i++) {
+        const pl_match_op *peer = host->group.items.at[i].op;
+        if (peer->op->name == entry->op->name &&
+            !change_of(peer->twin->op, entry->twin->op, topic).field &&
+            !change_of(peer->twin->op, entry->twin->op, pl_intern("shape")).field &&
+            change_of(peer->op, entry->op, topic).field)
+            return true;
+    }
+    return false;
 }
 
 /* How a stray group departs from a host that treats its opcodes the same but for one field. */
@@ -150,9 +189,11 @@ static const char *departure(const draft *stray, const draft *host)
     size_t extra = count_missing(&stray->topics, &host->topics);
     if (extra + count_missing(&host->topics, &stray->topics) != 1)
         return NULL;
-    return extra ? pl_intern_format("its %s changed too", join_names(&stray->topics, &host->topics))
-                 : pl_intern_format("its %s did not change",
-                                    join_names(&host->topics, &stray->topics));
+    const char *topic = extra ? first_missing(&stray->topics, &host->topics)
+                              : first_missing(&host->topics, &stray->topics);
+    return lacks_excuse(stray, host, topic)
+               ? pl_intern_format("its %s %s", topic, extra ? "changed too" : "did not change")
+               : NULL;
 }
 
 /* The drafts come largest first. */
@@ -191,8 +232,8 @@ static void put_odd_first(pl_diff_group *group)
 static void give_title(draft *from)
 {
     const char *opcodes = pl_tally_finish(&from->opcodes, false, MOST_OPCODES_NAMED);
-    const char *topics = from->group.kind == PL_GROUP_REWIRING ? "rewired to follow"
-                                                               : join_names(&from->topics, NULL);
+    const char *topics =
+        from->group.kind == PL_GROUP_REWIRING ? "rewired to follow" : join_names(&from->topics);
     if (from->group.kind != PL_GROUP_REWRITE)
         from->group.title = pl_intern_format(
             "%s%s%s", from->transition ? from->transition : opcodes, *topics ? ": " : "", topics);
@@ -229,7 +270,8 @@ void pl_diff_find_groups(pl_diff *diff)
     }
     /* A draft starts with its group. */
     PL_SORT(&g.drafts, compare_groups);
-    adopt_strays(&g);
+    if (!pl_match_outlines(match))
+        adopt_strays(&g);
     for (size_t i = 0; i < g.drafts.count; i++) {
         pl_diff_group *group = &g.drafts.at[i].group;
         give_title(&g.drafts.at[i]);
@@ -237,9 +279,12 @@ void pl_diff_find_groups(pl_diff *diff)
             PL_VEC_FREE(&group->items);
             continue;
         }
-        pl_group_mark_odd(match, group);
-        put_odd_first(group);
         PL_PUSH(&diff->groups, *group);
+    }
+    pl_diff_mark_slips(diff);
+    for (size_t i = 0; i < diff->groups.count; i++) {
+        pl_group_mark_odd(match, &diff->groups.at[i]);
+        put_odd_first(&diff->groups.at[i]);
     }
     PL_SORT(&diff->groups, compare_groups);
     PL_VEC_FREE(&g.drafts);

@@ -12,6 +12,11 @@ bool pl_is_rare(size_t few, size_t many)
     return many >= few * FEWEST_PEERS && few <= PL_MAX(2, many / RARE_ONE_IN);
 }
 
+bool pl_topic_is_incidental(const char *topic)
+{
+    return !strcmp(topic, "argument") || pl_ends_with(topic, " tokens");
+}
+
 typedef struct specimen {
     uint64_t peers, form;
     size_t index;
@@ -58,10 +63,14 @@ static uint64_t without_digits(const char *text)
 
 static uint64_t change_form(const pl_change *change)
 {
-    if (change->kind & (PL_CHANGE_WIRING | PL_CHANGE_PLACE | PL_CHANGE_ANNOTATION))
+    if (change->kind & (PL_CHANGE_WIRING | PL_CHANGE_PLACE | PL_CHANGE_ANNOTATION) ||
+        pl_topic_is_incidental(change->topic))
         return 0;
     bool geometry = strstr(change->topic, "offset") || strstr(change->topic, "shape") ||
                     strstr(change->topic, "window") || strstr(change->topic, "put");
+    /* Whether a leaf's parameter becomes a constant is up to its callers. */
+    if (geometry && change->before && strstr(change->before, "RUNTIME_COA_"))
+        return 0;
     uint64_t form = geometry ? without_digits(change->after) : pl_interned_hash(change->after);
     return form || !geometry ? pl_hash_mix(pl_interned_hash(change->topic), form) : 0;
 }
@@ -86,6 +95,17 @@ static const char *first_unusual_change(const pl_match *match, const pl_match_op
     return field ? pl_intern_format("its %s is unlike the others'", field) : NULL;
 }
 
+/* What is done to an op may rightly depend on the ops on either side of it. */
+static uint64_t setting_of(const pl_op *op)
+{
+    uint64_t hash = pl_interned_hash(op->name);
+    const pl_use *writer = op->input_count ? op->inputs[0]->producers.first : NULL;
+    const pl_use *reader = op->output_count ? op->outputs[0]->consumers.first : NULL;
+    hash = pl_hash_mix(hash, writer ? pl_interned_hash(writer->op->name) : 0);
+    return pl_hash_mix(hash,
+                       reader ? pl_interned_hash(reader->op->name) + (uint64_t)reader->index : 0);
+}
+
 static void mark_odd_pairs(const pl_match *match, pl_diff_group *group)
 {
     specimens list = {0};
@@ -94,7 +114,7 @@ static void mark_odd_pairs(const pl_match *match, pl_diff_group *group)
         const pl_match_op *entry = group->items.at[i].op;
         if (group->items.at[i].oddity || !(entry->changes & (PL_CHANGE_OP | PL_CHANGE_TENSOR)))
             continue;
-        specimen item = {pl_interned_hash(entry->op->name), 0, i};
+        specimen item = {setting_of(entry->op), 0, i};
         changes.count = 0;
         pl_match_changes(match, entry, &changes);
         for (size_t k = 0; k < changes.count; k++)
@@ -117,37 +137,12 @@ static uint64_t sources_form(const pl_op *op)
 {
     uint64_t form = 0;
     for (int i = 0; i < op->input_count; i++) {
-        const pl_op *view = pl_tensor_producer(op->inputs[i]);
-        if (!view || view->input_count != 1 || view->move.kind != PL_MOVE_VIEW)
+        const pl_tensor *source = pl_tile_source(op, i);
+        if (!source)
             return 0;
-        form = pl_hash_mix(form, (uint64_t)view->inputs[0]->magic);
+        form = pl_hash_mix(form, (uint64_t)source->magic);
     }
     return form;
-}
-
-static bool reads_piece_of(const pl_op *tile, int input, const pl_tensor *whole)
-{
-    return pl_tensor_producer(tile->inputs[input])->inputs[0]->magic == whole->magic;
-}
-
-/* Needs no majority, since the op that was tiled shows the right order. */
-static void mark_swapped_tile(pl_diff_item *item)
-{
-    const pl_match_ops *ops = item->rewrite->ops;
-    const pl_op *whole = ops[PL_BEFORE].count == 1 ? ops[PL_BEFORE].at[0]->op : NULL;
-    if (!whole || whole->input_count != 2 || whole->inputs[0] == whole->inputs[1] ||
-        pl_op_has_trait(whole, PL_COMMUTES))
-        return;
-    for (size_t i = 0; i < ops[PL_AFTER].count && !item->op; i++) {
-        const pl_op *tile = ops[PL_AFTER].at[i]->op;
-        if (tile->name == whole->name && tile->input_count == 2 && sources_form(tile) &&
-            reads_piece_of(tile, 0, whole->inputs[1]) &&
-            reads_piece_of(tile, 1, whole->inputs[0])) {
-            item->op = ops[PL_AFTER].at[i];
-            item->oddity = pl_intern_format("!%lld %s has its operands the other way round",
-                                            (long long)tile->magic, tile->name);
-        }
-    }
 }
 
 /* The tiles of one op all read pieces of the same tensors, with the same attributes. */
@@ -194,7 +189,7 @@ static uint64_t operand_shapes(const pl_match_ops *ops)
     return hash;
 }
 
-static void mark_odd_rewrites(pl_diff_group *group, bool outlines)
+static void mark_odd_rewrites(pl_diff_group *group)
 {
     specimens list = {0};
     for (size_t i = 0; i < group->items.count; i++) {
@@ -202,9 +197,8 @@ static void mark_odd_rewrites(pl_diff_group *group, bool outlines)
         specimen item = {
             operand_shapes(&ops[PL_BEFORE]),
             pl_hash_mix(count_unpaired(&ops[PL_BEFORE]), count_unpaired(&ops[PL_AFTER])), i};
-        if (group->items.count >= FEWEST_FOR_SIZES && !outlines)
+        if (group->items.count >= FEWEST_FOR_SIZES)
             PL_PUSH(&list, item);
-        mark_swapped_tile(&group->items.at[i]);
         mark_odd_tile(&group->items.at[i]);
     }
     find_exceptions(&list);
@@ -223,8 +217,11 @@ static void mark_odd_rewrites(pl_diff_group *group, bool outlines)
 
 void pl_group_mark_odd(const pl_match *match, pl_diff_group *group)
 {
+    /* Outlining only restates each op, in terms that depend on its leaf. */
+    if (pl_match_outlines(match))
+        return;
     if (group->kind == PL_GROUP_REWRITE)
-        mark_odd_rewrites(group, match->graph[PL_AFTER]->root && !match->graph[PL_BEFORE]->root);
+        mark_odd_rewrites(group);
     else if (group->kind == PL_GROUP_CHANGE && group->items.count > FEWEST_PEERS)
         mark_odd_pairs(match, group);
 }
