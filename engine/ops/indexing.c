@@ -65,7 +65,7 @@ pl_status pl_eval_gather(const pl_kernel_call *call, pl_error *err)
 {
     int axis;
     PL_TRY(pl_rule_axis(call->op, call->in[0].shape, &axis, err));
-    pl_lines source = pl_lines_along(&call->in[0], axis);
+    pl_axis_lines source = pl_axis_lines_of(&call->in[0], axis);
     const pl_array *indexes = &call->in[1];
     if ((size_t)source.count * indexes->count != call->out->count)
         return mismatch("indexes", indexes, call->out, err);
@@ -210,7 +210,7 @@ pl_status pl_infer_gather_mask(const pl_op *op, const pl_type *in, pl_type *out,
 pl_status pl_eval_gather_mask(const pl_kernel_call *call, pl_error *err)
 {
     int64_t period = 1, phase = 0;
-    pl_lines in, out;
+    pl_axis_lines in, out;
     PL_TRY(mask_pattern(call->op, &period, &phase, err));
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     for (int64_t line = 0; line < out.count; line++)

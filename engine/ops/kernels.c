@@ -74,9 +74,9 @@ void pl_array_fill(pl_array *array, double value)
         array->values[i] = value;
 }
 
-pl_lines pl_lines_along(const pl_array *array, int axis)
+pl_axis_lines pl_axis_lines_of(const pl_array *array, int axis)
 {
-    pl_lines lines = {array->values, 1, array->shape->at[axis], 1};
+    pl_axis_lines lines = {array->values, 1, array->shape->at[axis], 1};
     for (int other = 0; other < array->shape->count; other++) {
         lines.count *= other == axis ? 1 : array->shape->at[other];
         lines.step *= other > axis ? array->shape->at[other] : 1;
@@ -84,7 +84,8 @@ pl_lines pl_lines_along(const pl_array *array, int axis)
     return lines;
 }
 
-pl_status pl_kernel_lines(const pl_kernel_call *call, pl_lines *in, pl_lines *out, pl_error *err)
+pl_status pl_kernel_lines(const pl_kernel_call *call, pl_axis_lines *in, pl_axis_lines *out,
+                          pl_error *err)
 {
     int axis;
     const pl_ints *from = call->in[0].shape, *to = call->out[0].shape;
@@ -95,7 +96,7 @@ pl_status pl_kernel_lines(const pl_kernel_call *call, pl_lines *in, pl_lines *ou
     if (!alike)
         return pl_fail(err, PL_FAULT, "the shapes %s and %s differ off the axis",
                        pl_ints_text(from), pl_ints_text(to));
-    *in = pl_lines_along(&call->in[0], axis);
-    *out = pl_lines_along(&call->out[0], axis);
+    *in = pl_axis_lines_of(&call->in[0], axis);
+    *out = pl_axis_lines_of(&call->out[0], axis);
     return PL_OK;
 }

@@ -41,19 +41,20 @@ pl_status pl_broadcast_strides(const pl_array *array, const pl_ints *extents,
 void pl_array_fill(pl_array *array, double value);
 
 /* An array seen as lines along one axis, of which there are `count`. */
-typedef struct pl_lines {
+typedef struct pl_axis_lines {
     double *values;
     int64_t count, length, step;
-} pl_lines;
+} pl_axis_lines;
 
-pl_lines pl_lines_along(const pl_array *array, int axis);
+pl_axis_lines pl_axis_lines_of(const pl_array *array, int axis);
 
-static inline double *pl_line_start(pl_lines lines, int64_t line)
+static inline double *pl_line_start(pl_axis_lines lines, int64_t line)
 {
     return lines.values + line / lines.step * lines.length * lines.step + line % lines.step;
 }
 
 /* The lines of the first input and of the first result, along the op's axis. They pair up. */
-pl_status pl_kernel_lines(const pl_kernel_call *call, pl_lines *in, pl_lines *out, pl_error *err);
+pl_status pl_kernel_lines(const pl_kernel_call *call, pl_axis_lines *in, pl_axis_lines *out,
+                          pl_error *err);
 
 #endif

@@ -42,9 +42,9 @@ pl_status pl_infer_reduce(const pl_op *op, const pl_type *in, pl_type *out, pl_e
     return PL_OK;
 }
 
-static pl_status reduced_lines(const pl_kernel_call *call, pl_lines *in, pl_error *err)
+static pl_status reduced_lines(const pl_kernel_call *call, pl_axis_lines *in, pl_error *err)
 {
-    pl_lines out;
+    pl_axis_lines out;
     PL_TRY(pl_kernel_lines(call, in, &out, err));
     return out.length == 1 ? PL_OK
                            : pl_fail(err, PL_FAULT, "a reduced axis has extent %lld, not 1",
@@ -53,7 +53,7 @@ static pl_status reduced_lines(const pl_kernel_call *call, pl_lines *in, pl_erro
 
 pl_status pl_eval_reduce(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in;
+    pl_axis_lines in;
     PL_TRY(reduced_lines(call, &in, err));
     pl_array_fill(call->out, folds[call->op->opcode].start);
     for (int64_t line = 0; line < in.count; line += in.step)
@@ -125,7 +125,7 @@ pl_status pl_infer_extreme(const pl_op *op, const pl_type *in, pl_type *out, pl_
 
 pl_status pl_eval_extreme(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in;
+    pl_axis_lines in;
     PL_TRY(reduced_lines(call, &in, err));
     bool least = seeks_least(call->op);
     double *indexes = call->out[pl_op_info_of(call->op)->results - 1].values;
@@ -169,7 +169,7 @@ pl_status pl_eval_pair_extreme(const pl_kernel_call *call, pl_error *err)
 
 pl_status pl_eval_row_repeat(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in, out;
+    pl_axis_lines in, out;
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     bool sums = call->op->opcode == PL_OP_ROWEXPSUM;
     for (int64_t line = 0; line < in.count; line++) {
@@ -195,7 +195,7 @@ pl_status pl_eval_sum_inputs(const pl_kernel_call *call, pl_error *err)
 
 pl_status pl_eval_scan(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in, out;
+    pl_axis_lines in, out;
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     PL_TRY(pl_eval_copy(call, err));
     fold *step = call->op->opcode == PL_OP_CUM_SUM ? fold_PAIRSUM : fold_PAIRPROD;
@@ -221,7 +221,7 @@ pl_status pl_eval_online_softmax(const pl_kernel_call *call, pl_error *err)
     double scale;
     PL_TRY(pl_kernel_number(call, PL_KEY_SCALAR, &scale, err));
     PL_TRY(pl_eval_copy(call, err));
-    pl_lines columns = pl_lines_along(call->out, call->out->shape->count - 2);
+    pl_axis_lines columns = pl_axis_lines_of(call->out, call->out->shape->count - 2);
     for (int64_t column = 0; column < columns.count; column++) {
         double *values = pl_line_start(columns, column), largest = -INFINITY, total = 0;
         for (int64_t i = 0; i < columns.length; i++)

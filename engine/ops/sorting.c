@@ -42,7 +42,8 @@ static double sign_of_order(const pl_op *op)
     return pl_attrs_int(op->attrs, PL_KEY_DESCENDING, 1) ? 1 : -1;
 }
 
-static void take_values(ranking *items, pl_lines in, int64_t line, double sign, double first_index)
+static void take_values(ranking *items, pl_axis_lines in, int64_t line, double sign,
+                        double first_index)
 {
     items->count = 0;
     for (int64_t i = 0; i < in.length; i++)
@@ -50,7 +51,7 @@ static void take_values(ranking *items, pl_lines in, int64_t line, double sign, 
                 (ranked){sign * pl_line_start(in, line)[i * in.step], first_index + (double)i});
 }
 
-static void put_pack(const ranking *items, size_t kept, pl_lines out, int64_t line)
+static void put_pack(const ranking *items, size_t kept, pl_axis_lines out, int64_t line)
 {
     double *pack = pl_line_start(out, line);
     for (size_t i = 0; i < (size_t)out.length; i++) {
@@ -73,7 +74,7 @@ pl_status pl_infer_top_k(const pl_op *op, const pl_type *in, pl_type *out, pl_er
 
 pl_status pl_eval_top_k(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in, out;
+    pl_axis_lines in, out;
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     double sign = sign_of_order(call->op);
     ranking items = {0};
@@ -126,7 +127,7 @@ pl_status pl_infer_pack(const pl_op *op, const pl_type *in, pl_type *out, pl_err
 
 pl_status pl_eval_sort_runs(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in, out;
+    pl_axis_lines in, out;
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     const pl_attrs *attrs = call->op->attrs;
     double first_index = call->op->opcode == PL_OP_BITSORT
@@ -150,7 +151,7 @@ pl_status pl_eval_merge_packs(const pl_kernel_call *call, pl_error *err)
     enum { MOST_PACKS = 4 };
     int64_t used =
         PL_MIN(pl_attrs_int(call->op->attrs, "op_attr_validBit", MOST_PACKS), call->input_count);
-    pl_lines packs[MOST_PACKS], out = {0};
+    pl_axis_lines packs[MOST_PACKS], out = {0};
     for (int i = 0; i < PL_MAX(used, 1); i++)
         PL_TRY(pl_kernel_lines(&(pl_kernel_call){call->op, &call->in[i], 1, call->out}, &packs[i],
                                &out, err));
@@ -184,7 +185,7 @@ pl_status pl_infer_unpack(const pl_op *op, const pl_type *in, pl_type *out, pl_e
 
 pl_status pl_eval_unpack(const pl_kernel_call *call, pl_error *err)
 {
-    pl_lines in, out;
+    pl_axis_lines in, out;
     PL_TRY(pl_kernel_lines(call, &in, &out, err));
     bool indexes = unpacks_indexes(call->op);
     double sign = indexes ? 1 : sign_of_order(call->op);
