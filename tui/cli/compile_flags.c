@@ -3,6 +3,7 @@
 #include "cli/inputs.h"
 #include "dfx/config.h"
 #include "graph/operand.h"
+#include "ir/opaque.h"
 #include "ir/query.h"
 
 #include <strings.h>
@@ -250,6 +251,10 @@ static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_op
                          pl_compile_job *job, pl_error *err)
 {
     PL_TRY(load_graph(arguments, inputs, operand, job, err));
+    if (pl_graph_is_opaque(job->graph))
+        return pl_fail(err, PL_BAD_INPUT,
+                       "%s: a graph of GE's can be shown, compared and checked, but not compiled",
+                       operand->path);
     PL_TRY(configure(arguments, job, err));
     if (!pl_flag_given(arguments, "--passes"))
         PL_TRY(resume(operand, job, err));

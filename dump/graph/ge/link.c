@@ -1,6 +1,6 @@
 /* Turns GE's nodes into opaque ops. What cannot be linked is recorded on the op, for the judge. */
 #include "graph/ge/model.h"
-#include "tensor/ge_types.h"
+#include "tensor/ge/types.h"
 
 /* Outputs that no op describes and that edges only imply, in the whole file. */
 enum { MOST_IMPLIED_OUTPUTS = 1 << 19 };

@@ -1,6 +1,6 @@
 /* Attribute values, in a form that is the same for both kinds of file. */
 #include "graph/ge/model.h"
-#include "tensor/ge_types.h"
+#include "tensor/ge/types.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "tensor/ge_types.h"
+#include "tensor/ge/types.h"
 
 #include "base/memory.h"
 
