@@ -104,7 +104,7 @@ const char *pl_region_heading(const pl_region *region, const pl_match *match)
                             : pl_intern_format("subgraph %d", region->first_op->op->subgraph);
     return region->alike == 1
                ? name
-               : pl_intern_format("%s and %s like it", name, pl_count_text(region->alike - 1));
+               : pl_intern_format("%s, one of %s alike", name, pl_count_text(region->alike));
 }
 
 const char *pl_region_detail(const pl_region *region, const pl_match *match)

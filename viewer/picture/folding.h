@@ -26,7 +26,7 @@ typedef struct pl_regions {
 void pl_regions_find(pl_regions *regions, const pl_match *match, const pl_match_ops *ops);
 /* NULL for an op that is in none of them. */
 pl_region *pl_region_of(const pl_regions *regions, const pl_match *match, const pl_match_op *entry);
-/* "subgraph 3 and 11 like it", and "vector, 14 ops each". Interned. */
+/* "subgraph 3, one of 12 alike", and "vector, 14 ops each". Interned. */
 const char *pl_region_heading(const pl_region *region, const pl_match *match);
 const char *pl_region_detail(const pl_region *region, const pl_match *match);
 void pl_regions_release(pl_regions *regions);

@@ -14,6 +14,7 @@ enum {
     ALL_PANELS_NODES = 130,
     MOST_PANELS = 9,
     MOST_ODD_PANELS = 2, /* for each group */
+    MOST_GROUPS_COMPARED = 100,
     HEADING_WIDTH = 60,
 };
 
@@ -152,13 +153,23 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
     return left_out;
 }
 
+/* One rule may make many groups, one for each opcode. These wait until every rule has had a turn. */
+static bool repeats_rule(const pl_diff *diff, const pl_diff_group *group)
+{
+    const size_t earlier = PL_MIN((size_t)(group - diff->groups.at), MOST_GROUPS_COMPARED);
+    for (size_t i = 0; group->rule && !group->odd_count && i < earlier; i++)
+        if (diff->groups.at[i].rule == group->rule)
+            return true;
+    return false;
+}
+
 static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
 {
     int panels = 0;
     size_t groups_left_out = 0, ops_left_out = 0;
-    for (size_t i = 0; i < diff->groups.count; i++) {
-        const pl_diff_group *group = &diff->groups.at[i];
-        if (!is_drawn(group))
+    for (size_t i = 0; i < 2 * diff->groups.count; i++) {
+        const pl_diff_group *group = &diff->groups.at[i % diff->groups.count];
+        if (!is_drawn(group) || repeats_rule(diff, group) != (i >= diff->groups.count))
             continue;
         if (panels >= MOST_PANELS || canvas->node_count >= ALL_PANELS_NODES) {
             groups_left_out++;
@@ -176,7 +187,7 @@ static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
         "Each frame is one example of a kind of change. The rest of the graph is left out.");
     if (groups_left_out)
         pl_canvas_note(canvas, "Left out too: %s of change, which the text diff lists.",
-                       pl_counted((int64_t)groups_left_out, "rarer kind"));
+                       pl_counted((int64_t)groups_left_out, "other kind"));
     note_left_out(canvas, ops_left_out);
     pl_canvas_stack(canvas, panels == 4 ? 2 : 3);
 }
@@ -208,25 +219,35 @@ static size_t count_subgraphs(const pl_match *match, pl_side side)
     return count;
 }
 
-static void draw_regrouping(pl_canvas *canvas, const pl_match *match)
+static void draw_regrouping(pl_canvas *canvas, const pl_diff *diff)
 {
+    const pl_match *match = diff->match;
     int64_t before = (int64_t)count_subgraphs(match, PL_BEFORE);
     const char *after = pl_counted((int64_t)count_subgraphs(match, PL_AFTER), "subgraph");
     if (match->graph[PL_AFTER]->root)
-        pl_canvas_note(canvas, "%s became calls in a ROOT. Equal ones share a leaf; leaves: %zu.",
-                       pl_counted(before, "subgraph"), match->part_count[PL_AFTER] - 1);
+        pl_canvas_note(canvas, "%s became calls, in a ROOT, of %s; equal subgraphs share one.",
+                       pl_counted(before, "subgraph"), pl_counted((int64_t)match->part_count[PL_AFTER] - 1, "leaf function"));
     else if (before)
         pl_canvas_note(canvas, "The ops of %s were regrouped into %s, drawn as frames.",
                        pl_counted(before, "subgraph"), after);
     else
         pl_canvas_note(canvas, "The ops were divided into %s, drawn as frames.", after);
+    if (!match->graph[PL_AFTER]->root)
+        pl_canvas_note(canvas, "Each runs on one core: a cube core multiplies matrices, and a vector "
+                               "core does the rest.");
+    const pl_diff_group *first = diff->groups.at;
+    for (size_t i = 0; first && i < PL_MIN(first->odd_count, MOST_ODD_PANELS); i++)
+        if (first->items.at[i].op)
+            pl_canvas_note(canvas, "ODD ONE OUT, !%s: %s",
+                           pl_match_op_label(match, first->items.at[i].op),
+                           first->items.at[i].oddity);
     pl_draw_overview(canvas, match);
 }
 
 void pl_draw_changes(pl_canvas *canvas, const pl_diff *diff)
 {
     if (regroups(diff)) {
-        draw_regrouping(canvas, diff->match);
+        draw_regrouping(canvas, diff);
         return;
     }
     size_t before = count_subgraphs(diff->match, PL_BEFORE),

@@ -13,7 +13,8 @@ enum {
     ALL_COLUMNS_WIDTH = 760,
     GAP = 14,
     LETTER_WIDTH = 6,
-    MOST_BOXES = 160,
+    SKIP_WIDTH = 16,
+    MOST_BOXES = 150,
     MOST_OVERLAPS = 8,
     MEMORIES = PL_MEM_UNKNOWN,
 };
@@ -24,12 +25,20 @@ typedef struct allocation {
     pl_place place;
 } allocation;
 
+/* The addresses that one memory's boxes span. The widest unused stretch is skipped if it would take
+ * most of the column, as it does when buffers alternate between the two ends of a memory. */
+typedef struct column {
+    int64_t extent;
+    pl_range skipped;
+    double left;
+} column;
+
 typedef struct chart {
     pl_canvas *canvas;
     const pl_timeline *timeline;
     PL_VEC(allocation) allocations;
-    int64_t extent[MEMORIES];
-    double left[MEMORIES], width;
+    column columns[MEMORIES];
+    double width;
 } chart;
 
 static void find_allocations(chart *c)
@@ -79,7 +88,7 @@ static void keep_visible(chart *c)
         if (item.last < steps->at[0] || item.first > steps->at[steps->count - 1] ||
             visible++ >= MOST_BOXES)
             continue;
-        int64_t *extent = &c->extent[item.tensor->memory];
+        int64_t *extent = &c->columns[item.tensor->memory].extent;
         *extent = PL_MAX(*extent, item.tensor->mem_range.end);
         c->allocations.at[kept++] = item;
     }
@@ -88,32 +97,91 @@ static void keep_visible(chart *c)
         pl_canvas_note(c->canvas, "Left out: %s.", pl_counted((int64_t)(visible - kept), "buffer"));
 }
 
+static pl_range widest_unused(const chart *c, pl_memory memory)
+{
+    pl_range widest = {0};
+    for (size_t i = 0; i < c->allocations.count; i++) {
+        const pl_tensor *above = c->allocations.at[i].tensor;
+        pl_range gap = {0, above->mem_range.start};
+        for (size_t k = 0; k < c->allocations.count; k++) {
+            const pl_tensor *below = c->allocations.at[k].tensor;
+            if (below->memory == memory && below->mem_range.start < gap.end)
+                gap.start = PL_MAX(gap.start, below->mem_range.end);
+        }
+        if (above->memory == memory && gap.end - gap.start > widest.end - widest.start)
+            widest = gap;
+    }
+    return widest;
+}
+
+static double x_of(const chart *c, pl_memory memory, int64_t address)
+{
+    const column *self = &c->columns[memory];
+    const int64_t skipped = self->skipped.end - self->skipped.start;
+    const double scale =
+        (c->width - (skipped ? SKIP_WIDTH : 0)) / (double)(self->extent - skipped);
+    return skipped && address >= self->skipped.end
+               ? self->left + SKIP_WIDTH + (double)(address - skipped) * scale
+               : self->left + (double)address * scale;
+}
+
+static void draw_heading(const chart *c, pl_memory memory)
+{
+    const column *self = &c->columns[memory];
+    const int64_t capacity = c->timeline->match->graph[PL_AFTER]->platform.capacity[memory];
+    const char *gap = pl_intern_format("%s, %s \u2192 ", pl_bytes_text(self->skipped.start),
+                                       pl_bytes_text(self->skipped.end));
+    const char *lines[] = {
+        capacity ? pl_intern_format("%s (holds %s)", pl_memory_name(memory), pl_bytes_text(capacity))
+                 : pl_memory_name(memory),
+        pl_intern_format("%s0 \u2192 %s%s", self->skipped.end ? "" : "address ",
+                         self->skipped.end ? gap : "", pl_bytes_text(self->extent))};
+    pl_canvas_text(pl_canvas_box(c->canvas, PL_LOOK_PLAIN,
+                                 (pl_place){self->left, -HEADER - 4, c->width, HEADER}, ""),
+                   "label", lines, PL_COUNT_OF(lines));
+}
+
+static Agnode_t *draw_backdrop(const chart *c, pl_place place, const char *ink, const char *fill)
+{
+    Agnode_t *box = pl_canvas_box(c->canvas, PL_LOOK_PLAIN, place, "");
+    pl_canvas_set(box, "color", ink);
+    pl_canvas_set(box, "fillcolor", fill);
+    return box;
+}
+
 static void draw_columns(chart *c)
 {
-    const pl_platform *platform = &c->timeline->match->graph[PL_AFTER]->platform;
-    int columns = 0;
+    int count = 0;
     for (pl_memory memory = 0; memory < (pl_memory)MEMORIES; memory++)
-        columns += c->extent[memory] > 0;
-    c->width = (double)ALL_COLUMNS_WIDTH / PL_MAX(columns, 1);
+        count += c->columns[memory].extent > 0;
+    c->width = (double)ALL_COLUMNS_WIDTH / PL_MAX(count, 1);
+    const size_t rows = c->timeline->steps.count;
+    /* Stripes lead the eye from an op to its buffers. */
+    for (size_t row = 1; count && row < rows; row += 2)
+        draw_backdrop(c, (pl_place){0, (double)row * ROW, CAPTION_WIDTH + count * (c->width + GAP) - GAP, ROW},
+                      "transparent", "#f6f8fa");
     double left = CAPTION_WIDTH;
+    bool skips = false;
     for (pl_memory memory = 0; memory < (pl_memory)MEMORIES; memory++) {
-        if (!c->extent[memory])
+        column *self = &c->columns[memory];
+        if (!self->extent)
             continue;
-        c->left[memory] = left;
-        const char *lines[] = {
-            platform->capacity[memory] ? pl_intern_format("%s (holds %s)", pl_memory_name(memory),
-                                                          pl_bytes_text(platform->capacity[memory]))
-                                       : pl_memory_name(memory),
-            pl_intern_format("address 0 \u2192 %s", pl_bytes_text(c->extent[memory]))};
-        Agnode_t *header = pl_canvas_box(c->canvas, PL_LOOK_PLAIN,
-                                         (pl_place){left, -HEADER - 4, c->width, HEADER}, "");
-        pl_canvas_text(header, "label", lines, PL_COUNT_OF(lines));
-        Agnode_t *column = pl_canvas_box(
-            c->canvas, PL_LOOK_PLAIN,
-            (pl_place){left, 0, c->width, (double)c->timeline->steps.count * ROW}, "");
-        pl_canvas_set(column, "color", "#d0d7de");
+        self->left = left;
         left += c->width + GAP;
+        draw_backdrop(c, (pl_place){self->left, 0, c->width, (double)rows * ROW}, "#d0d7de",
+                      "transparent");
+        const pl_range unused = widest_unused(c, memory);
+        if (unused.end - unused.start > self->extent / 2) {
+            self->skipped = unused;
+            skips = true;
+            const pl_place place = {x_of(c, memory, unused.start) + 4, 0, SKIP_WIDTH - 8,
+                                    (double)rows * ROW};
+            pl_canvas_set(draw_backdrop(c, place, "#8c959f", "#ffffff"), "style", "filled,dashed");
+        }
+        draw_heading(c, memory);
     }
+    if (skips)
+        pl_canvas_note(c->canvas, "A dashed strip stands for addresses that are not used here.");
 }
 
 /* Allocations and syncs are not steps here. */
@@ -130,8 +198,10 @@ static void draw_rows(const chart *c)
     const pl_timeline *timeline = c->timeline;
     pl_canvas_caption(c->canvas, PL_LOOK_PLAIN, (pl_place){0, -ROW - 4, CAPTION_WIDTH - GAP, ROW},
                       "step and op; time runs downwards");
+    bool moved = false;
     for (size_t i = 0; i < timeline->steps.count; i++) {
         const pl_match_op *entry = timeline->steps.at[i];
+        moved |= entry->moved;
         pl_look look = pl_timeline_blames(timeline, entry) ? PL_LOOK_FAULT
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
@@ -147,16 +217,18 @@ static void draw_rows(const chart *c)
         pl_place place = {0, (double)i * ROW, CAPTION_WIDTH - GAP, ROW - 1};
         pl_op_tooltip(pl_canvas_caption(c->canvas, look, place, text), timeline->match, entry);
     }
+    if (moved)
+        pl_canvas_note(c->canvas, "An op marked ~ was moved past others.");
 }
 
 static void draw_allocation(const chart *c, allocation *item)
 {
     const pl_tensor *tensor = item->tensor;
-    double scale = c->width / (double)c->extent[tensor->memory];
+    const double left = x_of(c, tensor->memory, tensor->mem_range.start);
     size_t top = row_of(c->timeline, item->first), bottom = row_of(c->timeline, item->last + 1);
     item->place = (pl_place){
-        c->left[tensor->memory] + (double)tensor->mem_range.start * scale, (double)top * ROW + 1,
-        PL_MAX((double)(tensor->mem_range.end - tensor->mem_range.start) * scale, 2),
+        left, (double)top * ROW + 1,
+        PL_MAX(x_of(c, tensor->memory, tensor->mem_range.end) - left, 2),
         (double)PL_MAX(bottom - top, 1) * ROW - 2};
     const char *lines[] = {
         pl_intern_format("%%%lld", (long long)tensor->magic),

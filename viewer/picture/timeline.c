@@ -91,9 +91,8 @@ static void choose_steps(pl_timeline *timeline, pl_canvas *canvas, pl_picture_vi
     if (steps->count <= most)
         return;
     size_t first = PL_MIN(middle - PL_MIN(middle, most * 2 / 3), steps->count - most);
-    pl_canvas_note(canvas, "Left out: %s before this stretch and %s after it. --op N moves it.",
-                   pl_counted((int64_t)first, "op"),
-                   pl_count_text((int64_t)(steps->count - first - most)));
+    pl_canvas_note(canvas, "Only ops %zu to %zu of %s are drawn. --op N moves this stretch.",
+                   first + 1, first + most, pl_count_text((int64_t)steps->count));
     memmove(steps->at, steps->at + first, most * sizeof *steps->at);
     steps->count = most;
 }
@@ -113,7 +112,7 @@ pl_status pl_timeline_open(pl_timeline *timeline, pl_canvas *canvas, const pl_ma
         if (request->op && request->function == timeline->leaf->function)
             timeline->focus = timeline->leaf->by_slot[request->op->slot];
         if (graph->leaves.count > 1)
-            pl_canvas_note(canvas, "Leaf %d, one of %zu. --op leafK:N picks another.",
+            pl_canvas_note(canvas, "This is leaf %d, one of %zu. --op leafK:N picks another.",
                            timeline->leaf->function->program_id, graph->leaves.count);
         find_clashes(timeline, canvas, request->view, &findings.faults);
         if (findings.undecided.count)
