@@ -2,6 +2,7 @@
 
 #include "ir/opaque.h"
 #include "ir/query.h"
+#include "ops/ops.h"
 
 static void list_side(pl_match *match, pl_side side)
 {
@@ -18,8 +19,10 @@ static void list_side(pl_match *match, pl_side side)
         pl_match_part *part = &match->parts[side][i];
         *part = (pl_match_part){.function = function, .side = side, .ops = next};
         part->by_slot = PL_ARENA_NEW(&match->arena, pl_match_op *, function->ops.count + 1);
+        int step = 0;
         PL_EACH_OP (op, function) {
-            *next = (pl_match_op){.op = op, .part = part};
+            step += !pl_op_in_family(op, PL_FAMILY_MARKER);
+            *next = (pl_match_op){.op = op, .part = part, .step = step};
             part->by_slot[op->slot] = next++;
             part->count++;
         }

@@ -31,6 +31,7 @@ struct pl_match_op {
     pl_match_part *part;
     pl_match_op *twin; /* the same op on the other side; NULL if it was removed or added */
     unsigned changes;  /* the pl_change_kinds between the twins, on both of them */
+    int step;          /* its place in the list, from 1, not counting syncs and other markers */
     bool moved;        /* it runs at another step of a scheduled leaf */
     struct pl_match_link *rewrites; /* those that list it */
 };

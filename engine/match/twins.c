@@ -188,9 +188,12 @@ static bool recall(void *context, pl_number_kind kind, int64_t before, int64_t a
                             regrouping_key(of->match, of->part, kind, before, after)) < 0;
 }
 
+/* An op that passed only markers keeps its step, so then its line is given too. */
 static const char *step_text(const pl_match_op *entry)
 {
-    return pl_intern_format("%td", entry - entry->part->ops + 1);
+    return entry->step != entry->twin->step
+               ? pl_intern_format("%d", entry->step)
+               : pl_intern_format("%d (line %td)", entry->step, entry - entry->part->ops + 1);
 }
 
 void pl_match_changes(const pl_match *match, const pl_match_op *entry, pl_change_list *changes)

@@ -191,6 +191,17 @@ static void diffs_of_the_large_dump_stay_small(void **state)
     pl_history_free(history);
 }
 
+static void the_report_of_the_large_dump_can_be_attached(void **state)
+{
+    (void)state;
+    pl_assert_exit(
+        pl_test_cli("report", pl_test_corpus("pypto/large/decoder_layer"), "-o", "large.html"), 0);
+    const char *page = pl_test_read(pl_test_path("large.html"));
+    assert_in_range(strlen(page), 1, 10000000);
+    pl_assert_contains(page, "\"ops\":10301");
+    pl_assert_lacks(page, "\"missing\":");
+}
+
 typedef struct recall {
     int64_t pairs, found;
 } recall;
@@ -294,6 +305,7 @@ int main(void)
         cmocka_unit_test(an_overlap_and_a_race_are_marked),
         cmocka_unit_test(alike_tiles_are_told_apart),
         cmocka_unit_test(diffs_of_the_large_dump_stay_small),
+        cmocka_unit_test(the_report_of_the_large_dump_can_be_attached),
         cmocka_unit_test(structure_recovers_what_lineage_gives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

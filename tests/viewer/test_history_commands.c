@@ -27,6 +27,7 @@ static void log_has_a_row_for_each_pass(void **state)
 {
     (void)state;
     assert_prints(0, "1 x matmul-bias", "log", "small");
+    assert_prints(0, " subgraph of ", "log", "small");
     cJSON *json = cJSON_Parse(pl_test_cli("log", "small", "--json").out);
     const cJSON *passes =
         cJSON_GetObjectItem(cJSON_GetObjectItem(json, "functions")->child, "passes");

@@ -3,6 +3,7 @@
 #include "diff/groups.h"
 
 #include "diff/pattern.h"
+#include "text/lines.h"
 
 enum {
     MOST_OPCODES_NAMED = 3,
@@ -69,14 +70,6 @@ static bool borders_on_rewrite(const pl_match_op *entry)
     return false;
 }
 
-static bool lists(const pl_names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (names->at[i] == name)
-            return true;
-    return false;
-}
-
 static bool is_shown_in_rewrite(const pl_match *match, const pl_match_op *entry)
 {
     for (const pl_match_link *link = entry->rewrites; link; link = link->next)
@@ -104,7 +97,7 @@ static void add_pair(grouper *g, const pl_match_op *entry)
     for (size_t i = 0; i < g->changes.count; i++) {
         const pl_change *change = &g->changes.at[i];
         bool handed_on = !strcmp(change->topic, "argument") && borders_on_rewrite(entry);
-        if (!(change->kind & wanted) || lists(&g->topics, change->topic) ||
+        if (!(change->kind & wanted) || pl_names_have(&g->topics, change->topic) ||
             !strcmp(change->topic, "opcode") || (handed_on && g->topics.count))
             continue;
         PL_PUSH(&g->topics, change->topic);
@@ -130,14 +123,14 @@ static size_t count_missing(const pl_names *names, const pl_names *from)
 {
     size_t count = 0;
     for (size_t i = 0; i < names->count; i++)
-        count += !lists(from, names->at[i]);
+        count += !pl_names_have(from, names->at[i]);
     return count;
 }
 
 static const char *first_missing(const pl_names *names, const pl_names *from)
 {
     size_t i = 0;
-    while (lists(from, names->at[i]))
+    while (pl_names_have(from, names->at[i]))
         i++;
     return names->at[i];
 }

@@ -25,19 +25,26 @@ static const char *summarise(const pl_diff *diff)
 {
     bool real = pl_match_differs(diff->match);
     pl_tally gists = {0};
+    pl_map fields = {0}; /* the gists that name fields of ops */
     for (size_t i = 0; i < diff->groups.count; i++) {
         const pl_diff_group *group = &diff->groups.at[i];
         if (real && gists.rows.count && group->kind >= PL_GROUP_REWIRING)
             continue;
         const char *gist = gist_of(diff, group);
+        if (group->kind != PL_GROUP_REWRITE && group->kind != PL_GROUP_REWIRING &&
+            !strstr(gist, " -> "))
+            pl_map_put(&fields, PL_KEY(gist), gist);
         for (size_t k = 0; k < group->items.count; k++)
             pl_tally_add(&gists, gist);
     }
     pl_text text = {0};
     pl_text_add(&text, real || !gists.rows.count ? "" : "annotations: ");
     for (size_t i = 0; i < gists.rows.count; i++) {
-        const char *entry = pl_intern_format("%s x %s", pl_count_text(gists.rows.at[i].count),
-                                             gists.rows.at[i].name);
+        const struct pl_tally_row *row = &gists.rows.at[i];
+        const char *entry =
+            pl_map_get(&fields, PL_KEY(row->name))
+                ? pl_intern_format("%s of %s", row->name, pl_counted(row->count, "op"))
+                : pl_intern_format("%s x %s", pl_count_text(row->count), row->name);
         if (i > 0 && text.length + strlen(entry) > SUMMARY_WIDTH) {
             pl_text_printf(&text, "; %zu more", gists.rows.count - i);
             break;
@@ -47,6 +54,7 @@ static const char *summarise(const pl_diff *diff)
     if (real && !gists.rows.count)
         pl_text_add(&text, "inputs or outputs changed");
     pl_tally_finish(&gists, false, 0);
+    pl_map_release(&fields);
     return pl_text_intern(&text);
 }
 

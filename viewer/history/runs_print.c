@@ -28,6 +28,20 @@ static const char *explanation(const pl_parting *parting, const char *const name
     }
 }
 
+/* Lists the passes that `others` has too, or those that it lacks. */
+static void add_passes(pl_lines *lines, const char *which, const pl_names *passes,
+                       const pl_names *others, bool shared)
+{
+    pl_text list = {0};
+    for (size_t i = 0; i < passes->count; i++)
+        if (pl_names_have(others, passes->at[i]) == shared)
+            pl_text_printf(&list, "%s%s", list.length ? ", " : "", passes->at[i]);
+    if (list.length)
+        pl_lines_add(lines, PL_STYLE_FAINT, "  passes %s: %s", which,
+                     pl_shortened(list.chars, LIST_WIDTH));
+    pl_text_release(&list);
+}
+
 void pl_parting_lines(const pl_parting *parting, const char *const names[2], pl_lines *lines)
 {
     if (parting->kind == PL_PARTING_NONE) {
@@ -42,15 +56,10 @@ void pl_parting_lines(const pl_parting *parting, const char *const names[2], pl_
                      parting->function);
         pl_lines_add(lines, PL_STYLE_PLAIN, "  %s", explanation(parting, names));
     }
-    for (int run = 0; run < 2; run++) {
-        pl_text list = {0};
-        for (size_t i = 0; i < parting->own_passes[run].count; i++)
-            pl_text_printf(&list, "%s%s", i ? ", " : "", parting->own_passes[run].at[i]);
-        if (list.length)
-            pl_lines_add(lines, PL_STYLE_FAINT, "  passes only in %s: %s", names[run],
-                         pl_shortened(list.chars, LIST_WIDTH));
-        pl_text_release(&list);
-    }
+    const pl_names *own = parting->own_passes;
+    for (int run = 0; run < 2; run++)
+        add_passes(lines, pl_intern_format("only in %s", names[run]), &own[run], &own[!run], false);
+    add_passes(lines, "that run at another point", &own[0], &own[1], true);
 }
 
 void pl_parting_json(const pl_parting *parting, bool with_counts, cJSON *object)

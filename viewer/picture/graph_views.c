@@ -153,7 +153,8 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
     return left_out;
 }
 
-/* One rule may make many groups, one for each opcode. These wait until every rule has had a turn. */
+/* One rule may make many groups, one for each opcode. These wait until every rule has had a turn.
+ */
 static bool repeats_rule(const pl_diff *diff, const pl_diff_group *group)
 {
     const size_t earlier = PL_MIN((size_t)(group - diff->groups.at), MOST_GROUPS_COMPARED);
@@ -226,15 +227,17 @@ static void draw_regrouping(pl_canvas *canvas, const pl_diff *diff)
     const char *after = pl_counted((int64_t)count_subgraphs(match, PL_AFTER), "subgraph");
     if (match->graph[PL_AFTER]->root)
         pl_canvas_note(canvas, "%s became calls, in a ROOT, of %s; equal subgraphs share one.",
-                       pl_counted(before, "subgraph"), pl_counted((int64_t)match->part_count[PL_AFTER] - 1, "leaf function"));
+                       pl_counted(before, "subgraph"),
+                       pl_counted((int64_t)match->part_count[PL_AFTER] - 1, "leaf function"));
     else if (before)
         pl_canvas_note(canvas, "The ops of %s were regrouped into %s, drawn as frames.",
                        pl_counted(before, "subgraph"), after);
     else
         pl_canvas_note(canvas, "The ops were divided into %s, drawn as frames.", after);
     if (!match->graph[PL_AFTER]->root)
-        pl_canvas_note(canvas, "Each runs on one core: a cube core multiplies matrices, and a vector "
-                               "core does the rest.");
+        pl_canvas_note(canvas,
+                       "Each runs on one core: a cube core multiplies matrices, and a vector "
+                       "core does the rest.");
     const pl_diff_group *first = diff->groups.at;
     for (size_t i = 0; first && i < PL_MIN(first->odd_count, MOST_ODD_PANELS); i++)
         if (first->items.at[i].op)

@@ -118,8 +118,7 @@ static double x_of(const chart *c, pl_memory memory, int64_t address)
 {
     const column *self = &c->columns[memory];
     const int64_t skipped = self->skipped.end - self->skipped.start;
-    const double scale =
-        (c->width - (skipped ? SKIP_WIDTH : 0)) / (double)(self->extent - skipped);
+    const double scale = (c->width - (skipped ? SKIP_WIDTH : 0)) / (double)(self->extent - skipped);
     return skipped && address >= self->skipped.end
                ? self->left + SKIP_WIDTH + (double)(address - skipped) * scale
                : self->left + (double)address * scale;
@@ -132,8 +131,9 @@ static void draw_heading(const chart *c, pl_memory memory)
     const char *gap = pl_intern_format("%s, %s \u2192 ", pl_bytes_text(self->skipped.start),
                                        pl_bytes_text(self->skipped.end));
     const char *lines[] = {
-        capacity ? pl_intern_format("%s (holds %s)", pl_memory_name(memory), pl_bytes_text(capacity))
-                 : pl_memory_name(memory),
+        capacity
+            ? pl_intern_format("%s (holds %s)", pl_memory_name(memory), pl_bytes_text(capacity))
+            : pl_memory_name(memory),
         pl_intern_format("%s0 \u2192 %s%s", self->skipped.end ? "" : "address ",
                          self->skipped.end ? gap : "", pl_bytes_text(self->extent))};
     pl_canvas_text(pl_canvas_box(c->canvas, PL_LOOK_PLAIN,
@@ -158,8 +158,10 @@ static void draw_columns(chart *c)
     const size_t rows = c->timeline->steps.count;
     /* Stripes lead the eye from an op to its buffers. */
     for (size_t row = 1; count && row < rows; row += 2)
-        draw_backdrop(c, (pl_place){0, (double)row * ROW, CAPTION_WIDTH + count * (c->width + GAP) - GAP, ROW},
-                      "transparent", "#f6f8fa");
+        draw_backdrop(
+            c,
+            (pl_place){0, (double)row * ROW, CAPTION_WIDTH + count * (c->width + GAP) - GAP, ROW},
+            "transparent", "#f6f8fa");
     double left = CAPTION_WIDTH;
     bool skips = false;
     for (pl_memory memory = 0; memory < (pl_memory)MEMORIES; memory++) {
@@ -184,15 +186,6 @@ static void draw_columns(chart *c)
         pl_canvas_note(c->canvas, "A dashed strip stands for addresses that are not used here.");
 }
 
-/* Allocations and syncs are not steps here. */
-static int step_number(const pl_match_op *entry)
-{
-    int number = 0;
-    for (const pl_match_op *at = entry->part->ops; at <= entry; at++)
-        number += !pl_op_in_family(at->op, PL_FAMILY_MARKER);
-    return number;
-}
-
 static void draw_rows(const chart *c)
 {
     const pl_timeline *timeline = c->timeline;
@@ -206,12 +199,11 @@ static void draw_rows(const chart *c)
                        : !entry->twin                      ? PL_LOOK_ADDED
                        : entry->moved                      ? PL_LOOK_CHANGED
                                                            : PL_LOOK_PLAIN;
-        const char *was =
-            entry->moved && entry->twin && step_number(entry) != step_number(entry->twin)
-                ? pl_intern_format("  (was step %d)", step_number(entry->twin))
-                : "";
+        const char *was = entry->moved && entry->twin && entry->step != entry->twin->step
+                              ? pl_intern_format("  (was step %d)", entry->twin->step)
+                              : "";
         const char *text =
-            pl_intern_format("%d  %s%s !%lld%s%s", step_number(entry), pl_look_mark(look),
+            pl_intern_format("%d  %s%s !%lld%s%s", entry->step, pl_look_mark(look),
                              pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
                              entry == timeline->focus ? "  \u25c0" : "");
         pl_place place = {0, (double)i * ROW, CAPTION_WIDTH - GAP, ROW - 1};
@@ -226,10 +218,9 @@ static void draw_allocation(const chart *c, allocation *item)
     const pl_tensor *tensor = item->tensor;
     const double left = x_of(c, tensor->memory, tensor->mem_range.start);
     size_t top = row_of(c->timeline, item->first), bottom = row_of(c->timeline, item->last + 1);
-    item->place = (pl_place){
-        left, (double)top * ROW + 1,
-        PL_MAX(x_of(c, tensor->memory, tensor->mem_range.end) - left, 2),
-        (double)PL_MAX(bottom - top, 1) * ROW - 2};
+    item->place = (pl_place){left, (double)top * ROW + 1,
+                             PL_MAX(x_of(c, tensor->memory, tensor->mem_range.end) - left, 2),
+                             (double)PL_MAX(bottom - top, 1) * ROW - 2};
     const char *lines[] = {
         pl_intern_format("%%%lld", (long long)tensor->magic),
         pl_intern_format("%s, from %s", pl_tensor_words(tensor), item->first->op->name),

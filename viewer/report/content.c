@@ -105,7 +105,7 @@ static void add_step(writer *w, cJSON *pass, const pl_pass_verdict *verdict,
     if (!step->strategy)
         cJSON_AddNumberToObject(pass, "index", step->index);
     cJSON_AddNumberToObject(pass, "ops", (double)row.ops[PL_AFTER]);
-    cJSON_AddBoolToObject(pass, "idle", row.known && !row.changed);
+    cJSON_AddBoolToObject(pass, "idle", row.known && !row.changed && !step->is_first_dump);
     cJSON_AddStringToObject(pass, "summary", row.error ? row.error : row.summary);
     cJSON_AddStringToObject(pass, "edits", pl_log_edits_text(&row.counts));
     if (step->record && step->record->state == PL_PASS_DONE)
@@ -117,7 +117,7 @@ static void add_step(writer *w, cJSON *pass, const pl_pass_verdict *verdict,
     }
     if (diff && row.changed) {
         pl_report_draw_diff(pass, diff, pl_step_title(step), fault, &w->room);
-    } else if (fault || !row.compared) {
+    } else if (fault || !row.compared || step->is_first_dump) {
         const pl_side side = step->at[PL_AFTER].path || !fault ? PL_AFTER : PL_BEFORE;
         draw_moment(w, pass, &step->at[side],
                     pl_intern_format("%s %s", side == PL_AFTER ? "after" : "before", step->label),

@@ -23,6 +23,9 @@ static pl_status blame_in_graph(const pl_arguments *arguments, pl_operand *opera
             PL_PUSH(&blame->gaps,
                     pl_intern_format("%s is not in a pass's folder, so it has no history",
                                      operand->path));
+    } else if (operand->kind == PL_OPERAND_PASS && strstr(err->message, " has no op ")) {
+        pl_error_set(err, "%s at that point; without :%s, every snapshot is searched",
+                     pl_intern(err->message), operand->pass);
     }
     pl_graph_free(graph);
     return status;

@@ -1,7 +1,7 @@
 // One SVG in a frame, with pan, zoom and a chosen node. Sizes are CSS pixels.
 'use strict';
 
-const READABLE_SCALE = 0.65;
+const READABLE_SCALE = 0.5;
 const SCALE_LIMITS = [0.02, 8];
 const MARGIN = 8;
 const CLICK_SLACK = 4;
@@ -109,7 +109,7 @@ class Canvas {
   /** Chooses a node, and brings it to the middle at a size that can be read.
    * @param {Element} node */
   reveal(node) {
-    this.place(this.x, this.y, Math.max(this.scale, 1.3 * READABLE_SCALE));
+    this.place(this.x, this.y, Math.max(this.scale, 1.7 * READABLE_SCALE));
     this.centre(node);
     this.choose(node);
   }

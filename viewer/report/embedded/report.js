@@ -324,7 +324,8 @@ function go(pass) {
 }
 
 function followAddress() {
-  const pass = allPasses.find((each) => each.link === location.hash) ?? firstFault ?? allPasses[0];
+  const pass = allPasses.find((each) => each.link === location.hash) ?? firstFault ??
+      allPasses.find((each) => each.pictures.length) ?? allPasses[0];
   if (pass !== state.pass) showPass(pass);
 }
 
