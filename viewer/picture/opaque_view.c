@@ -217,8 +217,7 @@ static void join(view *v, const pl_op *source, const place *to, const pl_tensor 
     if (!start) {
         const char *name = tensor ? pl_opaque_tensor_name(tensor) : source->source.node;
         start = draw_stub(v, to->column,
-                          pl_intern_format("%s, from part %d",
-                                           pl_shortened(name ? name : "", LINE_WIDTH),
+                          pl_intern_format("%s, from part %d", pl_name_words(name ? name : ""),
                                            from->column_number));
         pl_map_put(&v->stubs, key, start);
         draw_edge(v, from->node,

@@ -177,7 +177,8 @@ static figure *tensor_figure(stage *s, const figure *user, const pl_match_op *en
     pl_region *region = s->scene->match->graph[entry->part->side]->root ? user->region : NULL;
     uint64_t key = is_argument(tensor) && entry->part->function->level != PL_LEVEL_LEAF
                        ? PL_KEY(tensor->raw->symbol)
-                       : (uint64_t)tensor->magic;
+                   : pl_op_is_opaque(entry->op) ? PL_KEY(pl_opaque_tensor_name(tensor))
+                                                : (uint64_t)tensor->magic;
     key = pl_hash_mix(pl_hash_mix(key, operand < 0), PL_KEY(region));
     figure *found = pl_map_get(&s->by_key, key);
     if (found || user->is_neighbour)
@@ -256,8 +257,8 @@ static void draw_tensor(const stage *s, figure *self, Agraph_t *parent)
     const pl_op *writer = tensor->producers.first ? tensor->producers.first->op : NULL;
     const char *name = is_argument(tensor) ? pl_shortened(tensor->raw->symbol, TENSOR_NAME_WIDTH)
                                            : pl_intern_format("%%%lld", (long long)tensor->magic);
-    if (writer && pl_op_is_opaque(writer))
-        name = pl_shortened(pl_opaque_tensor_name(tensor), TENSOR_NAME_WIDTH);
+    if (pl_graph_is_opaque(s->scene->match->graph[PL_AFTER]))
+        name = pl_name_words(pl_opaque_tensor_name(tensor));
     if (writer && writer->constant)
         name = "constant";
     if (self->count > 1)

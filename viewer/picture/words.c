@@ -33,6 +33,18 @@ const char *pl_op_words(const pl_match *match, const pl_match_op *entry)
     return pl_shortened(op->name, DETAIL_WIDTH);
 }
 
+const char *pl_name_words(const char *name)
+{
+    enum { HEAD = 14, TAIL = DETAIL_WIDTH + 3 - HEAD };
+    const size_t length = strlen(name);
+    if (length <= HEAD + TAIL)
+        return name;
+    const char *tail = name + length - TAIL;
+    while ((*tail & 0xc0) == 0x80) /* not inside a character */
+        tail++;
+    return pl_intern_format("%s%s", pl_shortened(name, HEAD), tail);
+}
+
 /* The end of a path or a node's name says the most. */
 static const char *origin_words(const pl_op *op)
 {
@@ -40,6 +52,8 @@ static const char *origin_words(const pl_op *op)
     if (!origin || !op->source.node)
         return origin ? pl_shortened(pl_path_name(origin), DETAIL_WIDTH) : NULL;
     const char *tail = origin;
+    if (pl_op_is_opaque(op) && !strchr(origin, '/'))
+        return pl_name_words(origin);
     while (strlen(tail) > DETAIL_WIDTH - strlen("...") && strchr(tail + 1, '/'))
         tail = strchr(tail + 1, '/');
     return pl_shortened(pl_intern_format("%s%s", tail == origin ? "" : "...", tail), DETAIL_WIDTH);
@@ -53,7 +67,8 @@ static const char *attribute_words(const pl_attrs *attrs)
         const pl_attr *attr = &attrs->at[i];
         bool whole = attr->kind == PL_ATTR_BOOL || attr->kind == PL_ATTR_INT;
         if (pl_attr_is_annotation(attr->key) || attr->kind == PL_ATTR_OPAQUE ||
-            (whole && !attr->integer) ||
+            (whole && !attr->integer) || (attr->kind == PL_ATTR_STRING && !*attr->text) ||
+            !strcmp(attr->key, PL_KEY_CONTROL_INPUTS) || !strcmp(attr->key, PL_KEY_SUBGRAPHS) ||
             (attr->kind == PL_ATTR_SCALAR && !attr->integer &&
              strcmp(attr->key, PL_KEY_SCALAR) != 0))
             continue;
@@ -92,6 +107,9 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
                                  : attribute_words(entry->op->attrs);
     if (attributes)
         PL_PUSH(lines, attributes);
+    const char *callees = pl_attrs_string(entry->op->attrs, PL_KEY_SUBGRAPHS);
+    if (callees)
+        PL_PUSH(lines, pl_intern_format("calls %s", pl_name_words(callees)));
     add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 22, lines);
 }
 

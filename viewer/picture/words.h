@@ -12,5 +12,7 @@ const char *pl_op_words(const pl_match *match, const pl_match_op *entry);
 void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *lines);
 /* Gives a node the whole op, its origin and its changes as a tooltip. */
 void pl_op_tooltip(Agnode_t *node, const pl_match *match, const pl_match_op *entry);
+/* Without its middle if it is long: GE's names differ at either end. */
+const char *pl_name_words(const char *name);
 
 #endif
