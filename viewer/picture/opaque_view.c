@@ -12,7 +12,7 @@ enum {
     MOST_COLUMNS = 6,
     LINE_WIDTH = 40,
     MOST_LIST_LINES = 3,
-    MOST_EDGES = 3 * PL_PICTURE_MAX_NODES,
+    MOST_EDGES = PL_PICTURE_MAX_NODES * 3 / 2,
 };
 
 typedef struct place {
@@ -207,13 +207,15 @@ static void join(view *v, const pl_op *source, const place *to, const pl_tensor 
     const place *from = &v->places[source->slot];
     if (!from->node)
         return;
-    if (++v->edge_count > MOST_EDGES) {
-        v->canvas->edges_left_out++;
-        return;
-    }
     const uint64_t key =
         pl_hash_mix(PL_KEY(tensor ? (const void *)tensor : source), (uint64_t)to->column_number);
     Agnode_t *start = from->column == to->column ? from->node : pl_map_get(&v->stubs, key);
+    if (v->edge_count == MOST_EDGES ||
+        (!start && v->canvas->node_count + 2 > PL_PICTURE_MAX_NODES)) {
+        v->canvas->edges_left_out++;
+        return;
+    }
+    v->edge_count++;
     if (!start) {
         const char *name = tensor ? pl_opaque_tensor_name(tensor) : source->source.node;
         start = draw_stub(v, to->column,

@@ -86,7 +86,10 @@ static pl_status list_files(pl_history *history, dump_files *files, pl_error *er
         if (!parse_name(names.at[i], &file))
             continue;
         file.path = pl_path_in(history->folder, names.at[i]);
-        PL_PUSH(is_of_another_graph(file.stage) ? &others : files, file);
+        if (is_of_another_graph(file.stage))
+            PL_PUSH(&others, file);
+        else
+            PL_PUSH(files, file);
     }
     if (files->count && others.count)
         history->remark = pl_intern_format(
