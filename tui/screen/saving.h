@@ -1,0 +1,21 @@
+/* Saves what a view is about as a picture: the op's surroundings, the graph or the pass. */
+#ifndef PL_SCREEN_SAVING_H
+#define PL_SCREEN_SAVING_H
+
+#include "screen/spot.h"
+
+typedef struct pl_saving {
+    pl_job job;
+    pl_scene scene; /* its own, since narrowing a diff changes it */
+    pl_bookmark op;
+    bool is_whole_graph;
+    const char *path;
+    const char *doomed;  /* the existing file that the user was warned about */
+    const char *outcome; /* a message, once the job has ended */
+} pl_saving;
+
+struct pl_browser;
+/* Asks for the file's name. */
+void pl_saving_begin(struct pl_browser *browser);
+
+#endif
