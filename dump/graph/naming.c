@@ -103,6 +103,22 @@ bool pl_file_name_parse(const char *text, pl_file_name *name)
     return parsed;
 }
 
+const char *pl_function_name_in_files(const char *function)
+{
+    enum { LONGEST = 96 };
+    size_t length = strnlen(function, LONGEST);
+    while (length && (function[length] & 0xc0) == 0x80)
+        length--;
+    const char *name = pl_path_safe_name(pl_intern_span(function, length));
+    /* It also names a folder beside run.json. */
+    bool is_clear = !pl_ends_with(name, ".json");
+    for (pl_notation notation = PL_NOTATION_JSON; notation <= PL_NOTATION_LONG; notation++) {
+        pl_file_name file = {.pass = "Pass", .function = name, .notation = notation};
+        is_clear &= pl_file_name_parse(pl_file_name_text(&file), &file) && file.function == name;
+    }
+    return is_clear ? name : pl_intern_format("%s-", safe_pass_name(name));
+}
+
 const char *pl_pass_folder_name(int index, const char *pass)
 {
     return pl_intern_format("Pass_%02d_%s", index, safe_pass_name(pass));

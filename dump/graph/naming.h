@@ -24,6 +24,9 @@ const char *pl_file_name_text(const pl_file_name *name);
 /* False for anything else, such as a health report. */
 bool pl_file_name_parse(const char *text, pl_file_name *name);
 
+/* Interned: short and safe enough for a file name, and not to be taken for a ROOT or a report. */
+const char *pl_function_name_in_files(const char *function);
+
 /* Pass_NN_Name */
 const char *pl_pass_folder_name(int index, const char *pass);
 bool pl_pass_folder_parse(const char *text, int *index, const char **pass);

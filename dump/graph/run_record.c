@@ -1,5 +1,6 @@
 #include "graph/run_record.h"
 
+#include "base/utf8.h"
 #include "graph/json/codec.h"
 
 static const char *const state_names[] = {"planned", "running", "done", "disabled", "failed", NULL};
@@ -61,7 +62,10 @@ pl_status pl_run_record_write(const char *folder, const pl_run_record *record, p
     cJSON *object = describe_run(record);
     char *text = pl_must_have(cJSON_Print(object)), *path = pl_path_join(folder, PL_RUN_FILE);
     uselocale(locale);
-    pl_status status = pl_file_write(path, text, strlen(text), err);
+    pl_text valid = {0};
+    pl_text_add_printable_json(&valid, text);
+    pl_status status = pl_file_write(path, valid.chars, valid.length, err);
+    pl_text_release(&valid);
     free(path);
     cJSON_free(text);
     cJSON_Delete(object);

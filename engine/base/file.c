@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/intern.h"
+#include "base/utf8.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -189,9 +190,10 @@ const char *pl_path_safe_name(const char *name)
 {
     pl_text safe = {0};
     bool only_dots = name[strspn(name, ".")] == '\0';
-    for (const char *at = name; *at; at++) {
-        bool unsafe = only_dots || (unsigned char)*at < ' ' || strchr("/\\\x7f", *at);
-        pl_text_add_char(&safe, unsafe ? '_' : *at);
+    for (const char *at = name; *at;) {
+        const size_t length = only_dots || strchr("/\\", *at) ? 0 : pl_printable_length(at);
+        pl_text_add_span(&safe, length ? at : "_", PL_MAX(length, 1));
+        at += PL_MAX(length, 1);
     }
     pl_text_add(&safe, *name ? "" : "_");
     return pl_text_intern(&safe);

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -67,16 +68,13 @@ void pl_text_printf(pl_text *text, const char *format, ...)
 void pl_text_add_printable(pl_text *text, const char *string)
 {
     pl_text_reserve(text, 0);
-    text->chars[text->length] = '\0';
-    for (const unsigned char *at = (const unsigned char *)string; *at; at++) {
-        /* U+0080 to U+009F are control characters too. */
-        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f)
-            at++;
-        else if (*at >= ' ' && *at != 0x7f) {
-            pl_text_add_char(text, (char)*at);
-            continue;
-        }
-        pl_text_printf(text, "\\x%02x", *at);
+    while (*string) {
+        const size_t length = pl_printable_length(string);
+        if (length)
+            pl_text_add_span(text, string, length);
+        else
+            pl_text_printf(text, "\\x%02x", (unsigned char)*string);
+        string += PL_MAX(length, 1);
     }
 }
 

@@ -318,20 +318,11 @@ static const pl_attrs *describe_configuration(const pl_graph *graph,
     return attrs;
 }
 
-/* A model may name its graph anything, but a file name has at most 255 bytes. */
-static const char *name_for_files(const char *name)
-{
-    size_t length = strnlen(name, 96);
-    while (length && (name[length] & 0xc0) == 0x80)
-        length--;
-    return pl_path_safe_name(pl_intern_span(name, length));
-}
-
 static void start_record(pl_run_record *record, const pl_graph *graph,
                          const pl_compile_options *options)
 {
     const pl_function *own = graph->main ? graph->main : graph->root;
-    record->function = name_for_files(options->function ? options->function : own->name);
+    record->function = pl_function_name_in_files(options->function ? options->function : own->name);
     record->configuration = describe_configuration(graph, options);
     for (size_t i = 0; i < options->command.count; i++)
         PL_PUSH(&record->command, options->command.at[i]);

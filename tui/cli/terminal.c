@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 #include "base/clock.h"
+#include "base/utf8.h"
 
 #include <cJSON.h>
 #include <stdio.h>
@@ -96,8 +97,11 @@ void pl_progress(void *context, const char *what, int64_t done, int64_t total)
 void pl_print_json(cJSON *object)
 {
     char *text = pl_must_have(cJSON_Print(object));
+    pl_text harmless = {0};
+    pl_text_add_printable_json(&harmless, text);
     erase_progress();
-    puts(text);
+    puts(harmless.chars);
+    pl_text_release(&harmless);
     cJSON_free(text);
     cJSON_Delete(object);
 }

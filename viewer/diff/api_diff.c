@@ -39,21 +39,38 @@ static void compare_field(pl_api_difference *into, pl_api_field field)
                 item_at(after, i));
 }
 
+/* A key that is repeated pairs with the same repeat on the other side. The caller frees these. */
+static uint64_t *numbered_keys(const pl_names *keys)
+{
+    uint64_t *numbered = PL_NEW(uint64_t, keys->count);
+    pl_map repeats = {0};
+    for (size_t i = 0; i < keys->count; i++) {
+        const int64_t repeat = pl_map_get_index(&repeats, PL_KEY(keys->at[i])) + 1;
+        pl_map_put_index(&repeats, PL_KEY(keys->at[i]), repeat);
+        numbered[i] = pl_hash_mix(pl_interned_hash(keys->at[i]), (uint64_t)repeat);
+    }
+    pl_map_release(&repeats);
+    return numbered;
+}
+
 static void compare_other_fields(pl_api_difference *into)
 {
     const pl_api_node *before = into->before, *after = into->after;
+    uint64_t *old_keys = numbered_keys(&before->other_keys);
+    uint64_t *new_keys = numbered_keys(&after->other_keys);
     pl_map unmatched = {0};
     for (size_t i = 0; i < after->other_keys.count; i++)
-        pl_map_put(&unmatched, PL_KEY(after->other_keys.at[i]), after->other_values.at[i]);
+        pl_map_put(&unmatched, new_keys[i], after->other_values.at[i]);
     for (size_t i = 0; i < before->other_keys.count; i++) {
-        const char *key = before->other_keys.at[i];
-        compare(into, key, before->other_values.at[i], pl_map_get(&unmatched, PL_KEY(key)));
-        pl_map_put(&unmatched, PL_KEY(key), NULL);
+        compare(into, before->other_keys.at[i], before->other_values.at[i],
+                pl_map_get(&unmatched, old_keys[i]));
+        pl_map_put(&unmatched, old_keys[i], NULL);
     }
     for (size_t i = 0; i < after->other_keys.count; i++)
-        compare(into, after->other_keys.at[i], NULL,
-                pl_map_get(&unmatched, PL_KEY(after->other_keys.at[i])));
+        compare(into, after->other_keys.at[i], NULL, pl_map_get(&unmatched, new_keys[i]));
     pl_map_release(&unmatched);
+    free(old_keys);
+    free(new_keys);
 }
 
 /* For each node of one file, the index of its partner in the other, or -1. */

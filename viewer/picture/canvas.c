@@ -3,7 +3,6 @@
 #include "text/lines.h"
 
 #include <gvc.h>
-#include <iconv.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -62,26 +61,12 @@ void pl_canvas_set(void *object, const char *key, const char *value)
     agsafeset(object, (char *)key, (char *)value, (char *)"");
 }
 
-/* XML has no way to write bytes that are not UTF-8. */
-static void drop_invalid_bytes(pl_text *text)
-{
-    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-8");
-    char *valid = PL_NEW(char, text->length + 1), *from = text->chars, *to = valid;
-    size_t left = text->length, room = text->length;
-    iconv(converter, &from, &left, &to, &room);
-    iconv_close(converter);
-    pl_text_truncate(text, 0);
-    pl_text_add(text, valid);
-    free(valid);
-}
-
 /* Graphviz expands backslash escapes everywhere, and entities even in plain strings, where it then
  * passes unknown ones on to the SVG. A word joiner after the ampersand prevents that. */
 static void add_escaped(pl_text *out, const char *text, bool markup)
 {
     pl_text printable = {0};
     pl_text_add_printable(&printable, text);
-    drop_invalid_bytes(&printable);
     for (const char *at = pl_text_string(&printable); *at; at++) {
         if (*at == '\\')
             pl_text_add(out, "\\\\");

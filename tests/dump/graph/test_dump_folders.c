@@ -85,6 +85,10 @@ static void file_names_are_read_back_and_stay_in_their_folder(void **state)
     assert_false(
         pl_file_name_parse("After_001_A_f_LEAF_program_id_00_1_OoO_Memory_Trace.json", &back));
     assert_false(pl_file_name_parse("After_001_A_f_5.json.bak", &back));
+    assert_string_equal(pl_function_name_in_files("卷积_5"), "卷积_5");
+    assert_string_equal(pl_function_name_in_files("f_LEAF_program_id_00_5"),
+                        "f-LEAF-program-id-00-5-");
+    assert_string_equal(pl_function_name_in_files("fHealthReport"), "fHealthReport-");
     name.pass = name.function = "../../x";
     assert_null(strchr(pl_file_name_text(&name), '/'));
     assert_null(strchr(pl_pass_log_name(1, name.pass, name.function), '/'));

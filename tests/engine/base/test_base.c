@@ -1,3 +1,4 @@
+#include "base/utf8.h"
 #include "support/test.h"
 
 #include "base/process.h"
@@ -52,6 +53,12 @@ static void users_text_stays_text(void **state)
     pl_text text = {0};
     pl_text_add_printable(&text, "\033[2J卷积\n");
     assert_string_equal(pl_text_intern(&text), "\\x1b[2J卷积\\x0a");
+    /* A C1 control, the same as one byte, an overlong slash, a surrogate and half a character. */
+    pl_text_add_printable(&text, "\xc2\x9b \x9b \xc0\xaf \xed\xa0\x80 \xe5\x8d");
+    assert_string_equal(pl_text_intern(&text),
+                        "\\xc2\\x9b \\x9b \\xc0\\xaf \\xed\\xa0\\x80 \\xe5\\x8d");
+    pl_text_add_printable_json(&text, "[\n\t\"卷\xc2\x9b\xff\"]");
+    assert_string_equal(pl_text_intern(&text), "[\n\t\"卷\\u009b\\ufffd\"]");
 
     const char *word = "it's $(a) \"b\"; *";
     pl_text_add(&text, "printf %s ");
