@@ -28,7 +28,8 @@ static void give_ends_one_sign(pl_array *array, pl_random *random)
     const size_t stretch = array->count < FEWEST_FOR_STRETCHES ? 0 : array->count / 4;
     for (size_t k = 0; k < 2 * stretch; k++) {
         double *value = &array->values[k < stretch ? k : array->count - 1 - (k - stretch)];
-        const double magnitude = *value ? fabs(*value) : invent_float(random, PL_VALUES_POSITIVE);
+        const double magnitude =
+            *value != 0 ? fabs(*value) : invent_float(random, PL_VALUES_POSITIVE);
         *value = k < stretch ? -magnitude : magnitude;
     }
 }

@@ -1,6 +1,8 @@
 /* Buffers, and the reads and writes that make up a step. */
 #include "exec/machine.h"
 
+#include "base/address_space.h"
+
 #include <unistd.h>
 
 /* Larger scratch blocks are given back after each step. */
@@ -8,7 +10,7 @@ enum { KEPT_SCRATCH_BYTES = 1 << 22 };
 
 int64_t pl_default_memory_limit(void)
 {
-    const int64_t most = (int64_t)8 << 30;
+    const int64_t most = PL_MIN((int64_t)8 << 30, pl_address_space_limit() / 2);
     const int64_t installed = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return installed > 0 ? PL_MIN(most, installed / 2) : most;
 }

@@ -221,9 +221,11 @@ static bool prepare_environments(pl_verifier *verifier, const pl_graph *snapshot
     pl_error reason = {"no inputs could be made for it"};
     if (!verifier->options.environments && !verifier->trusted) {
         pl_environments_release(&verifier->generated);
-        /* What fails here fails again when the attempt is run, and is reported then. */
-        (void)pl_environments_generate(snapshot, &verifier->options.recipe, &verifier->generated,
-                                       &reason);
+        /* Past a limit the inputs may be incomplete. What else fails here fails again when the
+         * attempt is run, and is reported then. */
+        if (pl_environments_generate(snapshot, &verifier->options.recipe, &verifier->generated,
+                                     &reason) == PL_BAD_INPUT)
+            pl_environments_release(&verifier->generated);
         verifier->environments = &verifier->generated;
     }
     if (!verifier->environments->count)

@@ -1,8 +1,7 @@
 /* Matrix products, through CBLAS. Sums are kept in doubles and rounded once. */
 #include "ops/formulas.h"
+#include "ops/gemm.h"
 #include "ops/kernels.h"
-
-#include <cblas.h>
 
 enum { MX_GROUP = 32, SWAPPED_SCALE_AXES = 3 };
 
@@ -119,12 +118,12 @@ static pl_status accumulate(const pl_op *op, const pl_array *left, const pl_arra
             a_at += index[axis] * a_strides[axis];
             b_at += index[axis] * b_strides[axis];
         }
-        cblas_dgemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
-                    b.transposed ? CblasTrans : CblasNoTrans, rows, columns, depth, 1,
-                    left->values + a_at * a.rows * a.columns,
-                    (int)(a.transposed ? a.rows : a.columns),
-                    right->values + b_at * b.rows * b.columns,
-                    (int)(b.transposed ? b.rows : b.columns), 1, result, columns);
+        pl_gemm(rows, columns, depth,
+                (pl_factor){left->values + a_at * a.rows * a.columns,
+                            (int)(a.transposed ? a.rows : a.columns), a.transposed},
+                (pl_factor){right->values + b_at * b.rows * b.columns,
+                            (int)(b.transposed ? b.rows : b.columns), b.transposed},
+                result, columns);
         result += (size_t)rows * (size_t)columns;
     }
     return PL_OK;

@@ -1,9 +1,8 @@
 /* Sliding windows: their geometry, convolution as im2col and a matrix product, and the pools. */
+#include "ops/gemm.h"
 #include "ops/model_ops.h"
 
 #include "ops/formulas.h"
-
-#include <cblas.h>
 
 /* Doubles in the im2col buffer of a convolution, which should stay in the cache. */
 enum { PATCH_BUDGET = 1 << 18, FEWEST_PATCH_COLUMNS = 16, POOL_BATCH = 1024 };
@@ -171,11 +170,11 @@ static void convolve_strip(const pl_kernel_call *call, const pl_window *window, 
             read_sources(x->values + (block * channels + row / window->taps) * window->input_size,
                          part->sources + row % window->taps * count, count,
                          part->patches + row * count);
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (int)filters, (int)count, (int)depth,
-                    1, w->values + block % groups * filters * depth, (int)depth, part->patches,
-                    (int)count, 1,
-                    call->out->values + block * filters * window->positions + part->first,
-                    (int)window->positions);
+        pl_gemm((int)filters, (int)count, (int)depth,
+                (pl_factor){w->values + block % groups * filters * depth, (int)depth},
+                (pl_factor){part->patches, (int)count},
+                call->out->values + block * filters * window->positions + part->first,
+                (int)window->positions);
     }
 }
 

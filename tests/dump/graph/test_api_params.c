@@ -132,6 +132,10 @@ static void diff_goes_field_by_field(void **state)
                                     "    + data_copy_params.dst_stride = (40 - t->s2)\n");
     pl_assert_contains(outcome.out, "+ future = 1");
     pl_assert_contains(diff_with(other, "--json").out, "\"data_copy_params.dst_stride\"");
+
+    const char *twice = pl_test_write("api_param_00001_a.txt",
+                                      replaced(other, ".future = 1", ".future = 1\n.future = 2"));
+    pl_assert_exit(pl_test_cli("diff", twice, twice), 0);
 }
 
 static void show_prints_a_file_or_one_node(void **state)
