@@ -1,5 +1,5 @@
 /* Greedy packing: each block in turn takes the lowest address that is free for its whole life.
- * Several orders are tried, largest first to begin with, until one comes close to the peak.
+ * Several orders are tried, and the best is kept.
  *
  * Two lives overlap if one starts within the other. A segment tree over time keeps, for both cases,
  * the merged addresses of the blocks placed so far, so a block consults O(log n) short lists rather
@@ -99,7 +99,11 @@ static int compare_turns(const void *left, const void *right)
                                       : PL_COMPARE(a->block, b->block);
 }
 
-typedef enum strategy { BY_SIZE, BY_AREA, BY_LIFE, BY_START, BY_END, STRATEGY_COUNT } strategy;
+typedef enum strategy { BY_START, BY_END, BY_SIZE, BY_AREA, BY_LIFE, STRATEGY_COUNT } strategy;
+
+/* The orders by time are near-linear. The others step over the live blocks for each one placed, so
+ * a large graph gets them only if it needs them. */
+enum { MANY_BLOCKS = 4000 };
 
 static double priority_of(const pl_packed_block *block, strategy order)
 {
@@ -131,7 +135,8 @@ static int64_t pack_in_turn(const pl_packed_block *blocks, turn *turns, size_t c
 
 int64_t pl_pack(pl_packed_block *blocks, size_t count)
 {
-    const int64_t peak = pl_packing_peak(blocks, count), good_enough = peak + peak / 20;
+    const int64_t peak = pl_packing_peak(blocks, count);
+    const int64_t good_enough = count < MANY_BLOCKS ? peak : peak + peak / 5;
     turn *turns = PL_NEW(turn, count + 1);
     int64_t best = INT64_MAX;
     for (strategy order = 0; order < STRATEGY_COUNT && best > good_enough; order++) {
