@@ -1,14 +1,5 @@
 #include "analysis/outcome.h"
 
-static double tolerance_of(pl_dtype dtype)
-{
-    if (!pl_dtype_is_float(dtype))
-        return 0;
-    if (pl_dtype_bits(dtype) >= 32)
-        return 1e-4;
-    return dtype == PL_FP16 ? 2e-2 : 5e-2;
-}
-
 void pl_outcome_note_types(pl_outcome *outcome, const pl_graph *graph)
 {
     for (size_t part = 0; part < pl_graph_part_count(graph); part++) {
@@ -16,7 +7,7 @@ void pl_outcome_note_types(pl_outcome *outcome, const pl_graph *graph)
         for (size_t slot = 0; function && slot < function->tensors.count; slot++) {
             const pl_tensor *tensor = function->tensors.at[slot];
             if (pl_tensor_is_used(tensor))
-                outcome->tolerance = PL_MAX(outcome->tolerance, tolerance_of(tensor->raw->dtype));
+                outcome->tolerance = PL_MAX(outcome->tolerance, pl_default_tolerance(tensor->raw->dtype));
         }
     }
 }

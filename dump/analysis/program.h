@@ -42,6 +42,9 @@ typedef struct pl_stage {
 /* Runs the whole program. The statuses are those of pl_outcome_of_graph. */
 pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
                          pl_mode mode, pl_outcome *outcome, pl_error *err);
+/* The same, with these options for each function that runs. */
+pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
+                         const pl_run_options *options, pl_outcome *outcome, pl_error *err);
 
 /* Runs one snapshot of one function, in the last iteration that reaches it. */
 pl_status pl_program_run_function(const pl_program *program, const pl_series *series,

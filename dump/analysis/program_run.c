@@ -97,12 +97,12 @@ static void collect_outputs(const pl_program *program, const pl_recipe *recipe,
 }
 
 static pl_status run_flow(const pl_program *program, pl_graph *const *graphs,
-                          const pl_recipe *recipe, pl_mode mode, pl_outcome *outcome, pl_error *err)
+                          const pl_recipe *recipe, const pl_run_options *options, pl_outcome *outcome, pl_error *err)
 {
     pl_environment environment = {0};
-    pl_replay replay = {program, graphs, &environment, mode};
+    pl_replay replay = {program, graphs, &environment, options->mode, .options = options};
     pl_error reason = {0};
-    pl_status status = make_arguments(program, recipe, mode, &environment, &reason);
+    pl_status status = make_arguments(program, recipe, options->mode, &environment, &reason);
     if (status == PL_OK)
         status = pl_replay_run(&replay, &reason);
     for (size_t k = 0; k < program->routines.count; k++)
@@ -123,6 +123,12 @@ static pl_status run_flow(const pl_program *program, pl_graph *const *graphs,
 pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
                          pl_mode mode, pl_outcome *outcome, pl_error *err)
 {
+    return pl_program_run_with(program, stage, recipe, &(pl_run_options){mode}, outcome, err);
+}
+
+pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
+                         const pl_run_options *options, pl_outcome *outcome, pl_error *err)
+{
     if (program->status == PL_UNDECIDED) {
         pl_finding_add(&outcome->findings.undecided, PL_KIND_NOT_JUDGED, "%s", program->problem);
         return PL_OK;
@@ -140,8 +146,8 @@ pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const
             status = pl_series_load_stage(program->history, series, stage, &graphs[k], err);
     }
     if (status == PL_OK)
-        status = program->flow ? run_flow(program, graphs, recipe, mode, outcome, err)
-                               : pl_outcome_of_graph(graphs[0], recipe, mode, outcome, err);
+        status = program->flow ? run_flow(program, graphs, recipe, options, outcome, err)
+                               : pl_outcome_of_runner(graphs[0], recipe, &(pl_runner){*options}, outcome, err);
     for (size_t k = 0; k < count; k++)
         if (program->routines.at[k].series != stage->series)
             pl_graph_free(graphs[k]);

@@ -5,16 +5,16 @@
 #include "base/file.h"
 #include "ir/function.h"
 
-typedef enum pl_event {
-    PL_EVENT_OVERFLOW,
-    PL_EVENT_INTEGER_OVERFLOW,
-    PL_EVENT_INVALID,   /* NaN from operands that have none, or infinity from finite ones */
-    PL_EVENT_UNDERFLOW, /* to zero */
-    PL_EVENT_COUNT,
-} pl_event;
+typedef enum pl_range_event {
+    PL_RANGE_OVERFLOW,
+    PL_RANGE_INTEGER_OVERFLOW,
+    PL_RANGE_INVALID,   /* NaN from operands that have none, or infinity from finite ones */
+    PL_RANGE_UNDERFLOW, /* to zero */
+    PL_RANGE_EVENTS,
+} pl_range_event;
 
 /* "overflow", "integer_overflow", "invalid" or "underflow": the kinds of finding. */
-const char *pl_event_name(pl_event event);
+const char *pl_range_event_name(pl_range_event event);
 
 /* One op, over all its executions. Strings are interned, so it outlives its graph. */
 typedef struct pl_op_range {
@@ -26,7 +26,7 @@ typedef struct pl_op_range {
     pl_dtype dtype;
     /* The magnitudes that it must hold, without zeros and masks. Both are 0 if there are none. */
     double smallest, largest;
-    int64_t elements, events[PL_EVENT_COUNT];
+    int64_t elements, events[PL_RANGE_EVENTS];
     bool is_fault; /* its events move an output past the tolerance */
 } pl_op_range;
 
@@ -36,7 +36,7 @@ typedef struct pl_ranges {
     pl_map by_op;
 } pl_ranges;
 
-/* NULL if the op never ran. `function` is the leaf, for an op in one. */
+/* NULL if the op never ran, or only addresses memory. `function` is the leaf, for an op in one. */
 const pl_op_range *pl_ranges_find(const pl_ranges *ranges, const pl_function *function,
                                   const pl_op *op);
 /* The position of the op's entry, which is added if need be. */
@@ -63,7 +63,8 @@ void pl_ranges_by_origin(const pl_ranges *ranges, pl_ranges *merged);
 /* Puts the least headroom first. pl_ranges_find no longer works after it. */
 void pl_ranges_sort(pl_ranges *ranges);
 
-/* The least magnitude that a float type holds with all its digits; 0 if that is not known. */
-double pl_smallest_normal(pl_dtype dtype);
+/* Parts of pl_range_text: "14x too large", "2.1x" or "-"; and "12 overflow (a fault)" or "". */
+const char *pl_headroom_text(const pl_op_range *range);
+const char *pl_range_events_text(const pl_op_range *range);
 
 #endif

@@ -252,8 +252,9 @@ static pl_status run_routine(player *self, const pl_graph *graph, pl_error *err)
     if (self->stopped)
         return PL_UNDECIDED;
     pl_run *run = &replay->last;
-    const pl_status status =
-        pl_execute(graph, &self->view, &(pl_run_options){replay->mode, .in_place = true}, run, err);
+    pl_run_options options = replay->options ? *replay->options : (pl_run_options){replay->mode};
+    options.in_place = true;
+    const pl_status status = pl_execute(graph, &self->view, &options, run, err);
     replay->runs++;
     replay->work += pl_run_work(graph, run);
     replay->guessed = replay->guessed || run->guessed.op;

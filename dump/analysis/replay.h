@@ -48,6 +48,7 @@ typedef struct pl_replay {
     pl_mode mode;
     pl_replay_watcher *watch; /* may be NULL */
     void *context;
+    const pl_run_options *options; /* for an observer or a rounder; may be NULL */
     /* What it found. */
     int64_t runs, work;
     bool guessed;

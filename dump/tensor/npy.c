@@ -3,9 +3,11 @@
 #include "base/file.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
 
 static const char magic[] = "\x93NUMPY";
-enum { MAGIC_SIZE = sizeof magic - 1, HEADER_ALIGN = 64 };
+enum { MAGIC_SIZE = sizeof magic - 1, HEADER_ALIGN = 64, LONGEST_HEADER = 16384 };
 
 static const struct {
     const char *code;
@@ -153,6 +155,23 @@ pl_status pl_npy_read(const char *path, pl_array *array, pl_error *err)
     }
     pl_text_release(&file);
     return status;
+}
+
+pl_status pl_npy_describe(const char *path, pl_dtype *dtype, const pl_ints **shape, pl_error *err)
+{
+    char bytes[LONGEST_HEADER];
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return pl_fail(err, PL_BAD_INPUT, "%s: %s", path, strerror(errno));
+    const pl_text start = {bytes, fread(bytes, 1, sizeof bytes, file)};
+    fclose(file);
+    header facts = {0};
+    size_t data_start;
+    if (parse_header(&start, &facts, &data_start, err) != PL_OK)
+        return pl_error_prefix(err, PL_BAD_INPUT, "%s", path);
+    *dtype = facts.dtype;
+    *shape = facts.shape;
+    return PL_OK;
 }
 
 /* NULL if NumPy lacks the type. */

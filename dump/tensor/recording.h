@@ -4,12 +4,16 @@
 #define PL_TENSOR_RECORDING_H
 
 #include "base/file.h"
-#include "ir/function.h"
+#include "judge/finding.h"
 
 typedef struct pl_record pl_record;
 
 /* Gives row-major values of the record's shape, without padding. The caller releases them. */
 typedef pl_status pl_record_loader(const pl_record *record, pl_array *array, pl_error *err);
+
+/* The opcodes of records that are a whole argument of the graph. Their origin is its name. */
+#define PL_RECORD_INPUT "(input)"
+#define PL_RECORD_OUTPUT "(output)"
 
 /* One tensor, or one box of one. Start from pl_record_blank. */
 struct pl_record {
@@ -22,9 +26,7 @@ struct pl_record {
     const char *output;            /* the graph's output that it is part of, or NULL */
     pl_dtype dtype;
     const pl_ints *shape;
-    /* Where a store put it: records with one buffer make up one tensor. Else NULL and -1. */
-    const pl_ints *offset;
-    int64_t buffer;
+    const pl_ints *offset; /* where a store put it, or NULL */
     const pl_ints *sources; /* the earlier records that it was computed from; NULL if unknown */
     const char *alarm;      /* what the device itself reported of this op, or NULL */
 
@@ -35,7 +37,7 @@ struct pl_record {
 
 static inline pl_record pl_record_blank(void)
 {
-    return (pl_record){.op = PL_NO_MAGIC, .call = PL_NO_MAGIC, .leaf = -1, .buffer = -1};
+    return (pl_record){.op = PL_NO_MAGIC, .call = PL_NO_MAGIC, .leaf = -1};
 }
 
 typedef struct pl_recording {
@@ -53,8 +55,24 @@ typedef pl_status pl_recording_reader(pl_recording *recording, pl_error *err);
 pl_status pl_recording_open(const char *folder, pl_recording *recording, pl_error *err);
 void pl_recording_release(pl_recording *recording);
 
+pl_recording_reader pl_tensor_dump_read, pl_verify_dump_read;
+
 /* A loader for a record whose `path` is a .npy file. */
 pl_record_loader pl_record_load_npy;
+/* A record of PL_RECORD_INPUT or PL_RECORD_OUTPUT, as yet without type and values. */
+pl_record pl_record_argument(const char *opcode, const char *name, const pl_ints *sources);
+/* Takes the type and the shape from these two columns of a table's current row. */
+struct pl_csv;
+pl_status pl_record_read_type(pl_record *record, const struct pl_csv *csv, const char *dtype,
+                              const char *shape, pl_error *err);
+/* Its `sources`, or else the records of its op's inputs, which come just before the op's outputs
+ * and have the same path. NULL if there are neither. */
+const pl_ints *pl_recording_sources(const pl_recording *recording, size_t position);
+/* NULL unless it comes from a numbered op whose opcode we know. */
+const struct pl_op_info *pl_record_op_info(const pl_record *record);
+pl_suspect pl_record_suspect(const pl_record *record, const char *role);
+/* Whether its opcode is that one. */
+bool pl_record_is(const pl_record *record, const char *opcode);
 /* "!10003 MUL in leaf 2, called by !10001", as far as that is known; else its origin. */
 const char *pl_record_label(const pl_record *record);
 

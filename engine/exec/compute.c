@@ -273,7 +273,7 @@ static pl_status evaluate(operation *self, pl_array *results)
                            machine->options.mode,
                            machine->reads_unwritten};
     PL_TRY(evaluate_scalar(self, &call));
-    return pl_op_evaluate(&call, machine->err);
+    return machine->options.rounder ? pl_rounder_evaluate(machine, &call) : pl_op_evaluate(&call, machine->err);
 }
 
 /* Padding lies outside the valid extent, which is its purpose. */
@@ -306,8 +306,11 @@ static pl_status run_constant(pl_frame *frame, const pl_op *op)
 {
     if (!op->constant)
         return pl_fail(frame->machine->err, PL_UNDECIDED, "its value is not recorded");
-    const pl_array *value = pl_constant_value(op->constant, frame->machine->options.mode);
-    PL_TRY(store_whole(frame, op->outputs[0], value, true));
+    const pl_run_options *options = &frame->machine->options;
+    pl_array value = *pl_constant_value(op->constant, options->mode);
+    if (options->rounder)
+        PL_TRY(pl_rounder_constant(frame->machine, op->constant, &value));
+    PL_TRY(store_whole(frame, op->outputs[0], &value, !options->rounder));
     return pl_step_end(frame->machine);
 }
 

@@ -25,6 +25,8 @@ typedef struct pl_access {
     /* With `track_writers`, the step that last wrote each element before this step, else NULL.
      * Where another allocation has overwritten an address, that is the step that did it. */
     const int32_t *writers;
+    const char *argument;  /* the incast or outcast whose buffer it is, or NULL */
+    const pl_array *input; /* for an incast, all that it was given */
 } pl_access;
 
 /* An op that moved or computed data. Markers, aliasing ops and empty boxes make no step. */
@@ -39,6 +41,27 @@ typedef struct pl_run_step {
 /* What it is shown lasts only until it returns. Any status but PL_OK ends the run with it. */
 typedef pl_status pl_observer(void *context, const pl_run_step *step, pl_error *err);
 
+typedef enum pl_rounded {
+    PL_ROUNDED_RESULT,
+    PL_ROUNDED_CONSTANT,
+    PL_ROUNDED_SCALAR,
+    PL_ROUNDED_OPERAND, /* only with `rounds_operands` */
+} pl_rounded;
+
+/* Exact values that are about to be stored as their array's type. */
+typedef struct pl_rounding {
+    pl_site site;
+    pl_rounded what;
+    pl_array *values;
+    const pl_array *inputs; /* for a result, what it was computed from */
+    int input_count;
+    const double *stored; /* for a constant, its device values; else NULL */
+    int operand;          /* for an operand, its position */
+} pl_rounding;
+
+/* Rounds in the interpreter's place, in either mode. It must leave unwritten marks alone. */
+typedef void pl_rounder(void *context, const pl_rounding *rounding);
+
 /* 8 GiB, or half of the machine's memory if that is less. */
 int64_t pl_default_memory_limit(void);
 
@@ -51,6 +74,8 @@ typedef struct pl_run_options {
     /* Outcasts that have values in the environment are written there, and not copied into the run.
      * A loop then costs what it writes, not the size of its outputs each time. */
     bool in_place;
+    pl_rounder *rounder;  /* may be NULL; it shares `context` */
+    bool rounds_operands; /* it also gets a copy of each FP32 operand of a kernel */
 } pl_run_options;
 
 typedef struct pl_outcast {

@@ -30,6 +30,9 @@ typedef struct pl_buffer {
     pl_frame *home;
     int element_bits;
     pl_site overwriter;
+    /* As in pl_access. */
+    const char *argument;
+    const pl_array *input;
 } pl_buffer;
 
 /* A function that is running: the entry, or a leaf under one of its calls. */
@@ -135,6 +138,8 @@ pl_status pl_offset_within(pl_frame *frame, const pl_op *op, const pl_tensor *te
 /* memory.c */
 /* Room that lasts until the step ends. */
 pl_status pl_scratch_take(pl_machine *machine, int64_t count, size_t size, void **room);
+/* Replaces the array by a copy there, which may be changed. */
+pl_status pl_scratch_copy(pl_machine *machine, pl_array *array);
 /* The values may be the buffer's own, so they hold only until it is next written. */
 pl_status pl_load(pl_machine *machine, const pl_region *region, pl_array *array);
 pl_status pl_store(pl_machine *machine, const pl_region *region, const double *values);
@@ -164,6 +169,13 @@ pl_status pl_extent_stated(pl_frame *frame, const pl_op *op, pl_dims *extent);
 
 /* compute.c */
 pl_status pl_run_kernel(pl_frame *frame, const pl_op *op);
+
+/* rounding.c: these stand in for the plain steps when the run has a rounder. */
+pl_status pl_rounder_evaluate(pl_machine *machine, const pl_kernel_call *call);
+/* Gives a copy, in scratch room. */
+pl_status pl_rounder_constant(pl_machine *machine, const pl_constant *constant, pl_array *value);
+/* For a move that converts or accumulates. */
+void pl_rounder_move(const pl_machine *machine, const pl_array *source, pl_array *values);
 
 /* ports.c */
 pl_status pl_bind_arguments(pl_frame *entry);

@@ -64,6 +64,14 @@ pl_status pl_scratch_take(pl_machine *machine, int64_t count, size_t size, void 
     return PL_OK;
 }
 
+pl_status pl_scratch_copy(pl_machine *machine, pl_array *array)
+{
+    void *values;
+    PL_TRY(pl_scratch_take(machine, (int64_t)array->count, sizeof(double), &values));
+    array->values = memcpy(values, array->values, array->count * sizeof(double));
+    return PL_OK;
+}
+
 static void mark_unwritten(double *values, int64_t count)
 {
     const double mark = pl_unwritten();
@@ -201,7 +209,7 @@ static pl_status describe(pl_machine *machine, const pl_region *region, const do
                           pl_access *access)
 {
     const pl_buffer *buffer = region->buffer;
-    *access = (pl_access){region->tensor, buffer->id};
+    *access = (pl_access){region->tensor, buffer->id, .argument = buffer->argument, .input = buffer->input};
     memcpy(access->offset, region->offset.at, sizeof access->offset);
     access->values =
         (pl_array){region->tensor->raw->dtype, pl_dims_intern(machine, &region->extent),

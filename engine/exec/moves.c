@@ -37,15 +37,6 @@ static pl_status take_array(pl_machine *machine, const pl_dims *extent, pl_array
     return PL_OK;
 }
 
-/* Replaces the array by a copy that may be changed. */
-static pl_status make_private(pl_machine *machine, pl_array *array)
-{
-    void *values;
-    PL_TRY(pl_scratch_take(machine, (int64_t)array->count, sizeof(double), &values));
-    array->values = memcpy(values, array->values, array->count * sizeof(double));
-    return PL_OK;
-}
-
 /* Cuts the array, or extends it with unwritten elements. */
 static pl_status refit(pl_machine *machine, pl_array *array, const pl_dims *extent)
 {
@@ -83,10 +74,12 @@ pl_status pl_store_result(pl_frame *frame, const pl_tensor *tensor, const pl_arr
     return pl_store(machine, &region, fitted.values);
 }
 
-static void round_to(const pl_machine *machine, pl_dtype dtype, pl_array *array)
+static void round_to(const pl_machine *machine, pl_dtype dtype, const pl_array *source, pl_array *array)
 {
     array->dtype = dtype;
-    if (machine->options.mode == PL_DEVICE || !pl_dtype_is_float(dtype))
+    if (machine->options.rounder)
+        pl_rounder_move(machine, source, array);
+    else if (machine->options.mode == PL_DEVICE || !pl_dtype_is_float(dtype))
         pl_dtype_round_all(dtype, array->values, array->count);
 }
 
@@ -97,7 +90,8 @@ static pl_status convert(pl_frame *frame, const pl_op *op, pl_array *array)
     const pl_dtype dtype = op->outputs[0]->raw->dtype;
     if (array->dtype == dtype)
         return PL_OK;
-    PL_TRY(make_private(machine, array));
+    const pl_array source = *array;
+    PL_TRY(pl_scratch_copy(machine, array));
     if (array->dtype == PL_INT32 && dtype == PL_FP16 && op->inputs[0]->memory == PL_MEM_L0C) {
         pl_array scales;
         if (op->input_count > 1) {
@@ -109,7 +103,7 @@ static pl_status convert(pl_frame *frame, const pl_op *op, pl_array *array)
         }
         PL_TRY(pl_dequantise(op, array, op->input_count > 1 ? &scales : NULL, machine->err));
     }
-    round_to(machine, dtype, array);
+    round_to(machine, dtype, &source, array);
     return PL_OK;
 }
 
@@ -288,10 +282,10 @@ pl_status pl_store_moved(pl_frame *frame, const pl_op *op, const pl_array *value
         return pl_store(machine, &region, values->values);
     pl_array sum;
     PL_TRY(load_addend(frame, op, &region, &sum));
-    PL_TRY(make_private(machine, &sum));
+    PL_TRY(pl_scratch_copy(machine, &sum));
     for (size_t k = 0; k < sum.count; k++)
         sum.values[k] = updated(how, sum.values[k], values->values[k]);
-    round_to(machine, op->outputs[0]->raw->dtype, &sum);
+    round_to(machine, op->outputs[0]->raw->dtype, values, &sum);
     return pl_store(machine, &region, sum.values);
 }
 

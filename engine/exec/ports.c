@@ -51,6 +51,8 @@ static pl_status bind(pl_frame *entry, int port, const char *name)
     buffer->count = pl_ints_product(shape);
     buffer->grows = false;
     buffer->touched = is_input;
+    buffer->argument = name;
+    buffer->input = is_input ? array : NULL;
     if (!array || !array->values)
         return PL_OK;
     buffer->values = array->values;

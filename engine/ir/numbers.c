@@ -1,5 +1,5 @@
 /* The range, rounding and encoding of each element type, from one table. */
-#include "ir/types.h"
+#include "ir/numbers.h"
 
 #include <float.h>
 #include <math.h>
@@ -81,6 +81,17 @@ bool pl_dtype_is_executable(pl_dtype dtype)
 double pl_dtype_highest(pl_dtype dtype)
 {
     return format_of(dtype)->highest;
+}
+
+double pl_smallest_normal(pl_dtype dtype)
+{
+    const number_format *format = format_of(dtype);
+    return format->kind == FLOAT ? ldexp(1, format->least_exponent) : 0;
+}
+
+double pl_smallest_subnormal(pl_dtype dtype)
+{
+    return ldexp(pl_smallest_normal(dtype), -format_of(dtype)->fraction_bits);
 }
 
 double pl_dtype_lowest(pl_dtype dtype)

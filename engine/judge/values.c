@@ -2,6 +2,15 @@
 
 #include <math.h>
 
+double pl_default_tolerance(pl_dtype dtype)
+{
+    if (!pl_dtype_is_float(dtype))
+        return 0;
+    if (pl_dtype_bits(dtype) >= 32)
+        return 1e-4;
+    return dtype == PL_FP16 ? 2e-2 : 5e-2;
+}
+
 bool pl_value_agrees(double reference, double value, double limit)
 {
     if (fabs(reference - value) <= limit || reference == value || pl_is_unwritten(reference))
@@ -78,12 +87,16 @@ bool pl_values_compare(const pl_array *reference, const pl_array *values, double
     return difference->count == 0;
 }
 
-static void print_worst(pl_text *text, const pl_difference *difference)
+const char *pl_element_text(const pl_ints *shape, size_t flat)
 {
     int64_t index[PL_MAX_RANK] = {0};
-    index_of(difference->shape, difference->worst, index);
-    pl_text_printf(text, "; at %s it is ",
-                   pl_ints_text(pl_ints_of(index, difference->shape->count)));
+    index_of(shape, flat, index);
+    return pl_ints_text(pl_ints_of(index, shape->count));
+}
+
+static void print_worst(pl_text *text, const pl_difference *difference)
+{
+    pl_text_printf(text, "; at %s it is ", pl_element_text(difference->shape, difference->worst));
     /* Enough digits to tell the two apart. */
     const double gap = fabs(difference->expected - difference->found);
     const int digits = gap < 1e-4 * fabs(difference->expected) ? 12 : 6;

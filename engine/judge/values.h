@@ -8,6 +8,9 @@
 /* Correct passes agree to this much of an output's largest magnitude in ideal mode. */
 #define PL_IDEAL_TOLERANCE 1e-9
 
+/* What rounding to this type excuses, as a share of the largest magnitude. */
+double pl_default_tolerance(pl_dtype dtype);
+
 typedef struct pl_difference {
     const pl_ints *shape, *other_shape; /* the reference's; the other's only if it is unlike that */
     size_t total;
@@ -29,6 +32,8 @@ bool pl_values_compare(const pl_array *reference, const pl_array *values, double
 /* The same test for one element; `limit` is the tolerance times the scale. */
 bool pl_value_agrees(double reference, double value, double limit);
 
+/* The index of an element, as "[33, 2]". Interned. */
+const char *pl_element_text(const pl_ints *shape, size_t flat);
 /* "differs in 12 of 640 elements, all inside [32:40, 0:16]; at [33, 2] it is 0.25, not 0.5". */
 void pl_difference_print(pl_text *text, const pl_difference *difference);
 

@@ -2,6 +2,7 @@
 #include "ops/kernels.h"
 
 #include "ir/query.h"
+#include "ops/widths.h"
 
 #include <math.h>
 
@@ -46,20 +47,28 @@ pl_status pl_op_infer_declared(const pl_op *op, pl_type *out, pl_error *err)
     return status;
 }
 
-static void finish_result(const pl_kernel_call *call, pl_array *result)
+/* Maps and moves place their marks exactly. In any other kernel a mark acts as a NaN. */
+static void restore_marks(const pl_kernel_call *call, pl_array *result)
+{
+    if (!call->reads_unwritten || pl_op_in_family(call->op, PL_FAMILY_MAP) ||
+        pl_op_has_trait(call->op, PL_MOVES_ONLY))
+        return;
+    for (size_t i = 0; i < result->count; i++)
+        if (isnan(result->values[i]))
+            result->values[i] = pl_unwritten();
+}
+
+void pl_result_round(pl_array *result, pl_mode mode)
 {
     bool whole = !pl_dtype_is_float(result->dtype);
-    /* Maps and moves place their marks exactly. In any other kernel a mark acts as a NaN. */
-    bool marks = call->reads_unwritten && !pl_op_in_family(call->op, PL_FAMILY_MAP) &&
-                 !pl_op_has_trait(call->op, PL_MOVES_ONLY);
-    for (size_t i = 0; (whole || marks) && i < result->count; i++)
+    for (size_t i = 0; whole && i < result->count; i++)
         if (isnan(result->values[i]) && !pl_is_unwritten(result->values[i]))
-            result->values[i] = marks ? pl_unwritten() : result->dtype == PL_BOOL;
-    if (whole || call->mode == PL_DEVICE)
+            result->values[i] = result->dtype == PL_BOOL;
+    if (whole || mode == PL_DEVICE)
         pl_dtype_round_all(result->dtype, result->values, result->count);
 }
 
-pl_status pl_op_evaluate(const pl_kernel_call *call, pl_error *err)
+pl_status pl_op_evaluate_exactly(const pl_kernel_call *call, pl_error *err)
 {
     const pl_op *op = call->op;
     if (!pl_op_info_of(op)->kernel)
@@ -79,7 +88,15 @@ pl_status pl_op_evaluate(const pl_kernel_call *call, pl_error *err)
         return PL_OK;
     PL_TRY(pl_op_info_of(op)->kernel(call, err));
     for (int i = 0; i < results; i++)
-        finish_result(call, &call->out[i]);
+        restore_marks(call, &call->out[i]);
+    return PL_OK;
+}
+
+pl_status pl_op_evaluate(const pl_kernel_call *call, pl_error *err)
+{
+    PL_TRY(pl_op_evaluate_exactly(call, err));
+    for (int i = 0; i < pl_op_result_count(call->op); i++)
+        pl_result_round(&call->out[i], call->mode);
     return PL_OK;
 }
 

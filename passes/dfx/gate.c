@@ -1,6 +1,7 @@
 #include "dfx/gate.h"
 
 #include "ir/query.h"
+#include "ops/widths.h"
 #include "judge/rules.h"
 
 #include <assert.h>
@@ -129,16 +130,7 @@ pl_pass_context *pl_check_pass_context(pl_check_context *check)
 
 bool pl_tuning_keeps_wide(const pl_tuning *tuning, const pl_op *op)
 {
-    const char *list = tuning->keep_fp32;
-    const char *origin = list && tuning->precision != PL_FP32 ? pl_op_origin(op) : NULL;
-    if (!origin || !*origin)
-        return false;
-    /* The list is searched rather than split, since a node's name may itself hold a comma. */
-    size_t length = strlen(origin);
-    for (const char *at = strstr(list, origin); at; at = strstr(at + 1, origin))
-        if ((at == list || at[-1] == ',') && (at[length] == ',' || at[length] == '\0'))
-            return true;
-    return false;
+    return tuning->precision != PL_FP32 && pl_op_origin_is_listed(op, tuning->keep_fp32);
 }
 
 static void end_phase(pl_pass_context *cx)

@@ -5,14 +5,10 @@
 
 #include "dfx/edit.h"
 #include "ops/keys.h"
+#include "ops/widths.h"
 #include "tensor/scalar_forms.h"
 
 #include <math.h>
-
-/* Models write "never attend here" as -1e9 or as the lowest float. Rounded to infinity it would
- * give NaN when multiplied by 0, or when it fills a row, so it becomes the narrow type's own limit.
- */
-#define STANDS_FOR_INFINITY 1e9
 
 /* By the slots of the graph as it came. */
 typedef struct widths {
@@ -26,15 +22,6 @@ static bool is_fp32(const pl_tensor *tensor)
     return tensor->raw->dtype == PL_FP32;
 }
 
-/* These see the bytes of their operands, or keep indexes among float values. */
-static bool depends_on_width(const pl_op *op)
-{
-    pl_shape_rule *rule = pl_op_info_of(op)->infer;
-    return rule == pl_ops[PL_OP_VIEW_TYPE].infer || rule == pl_ops[PL_OP_BITSORT].infer ||
-           rule == pl_ops[PL_OP_EXTRACT].infer ||
-           (op->opcode == PL_OP_VIEW && op->inputs[0]->raw->dtype != op->outputs[0]->raw->dtype);
-}
-
 static bool can_all_be_cast(pl_pass_context *cx, pl_tensor *const *tensors, int count)
 {
     for (int i = 0; i < count; i++)
@@ -46,7 +33,7 @@ static bool can_all_be_cast(pl_pass_context *cx, pl_tensor *const *tensors, int 
 
 static bool must_stay_wide(pl_pass_context *cx, const pl_op *op)
 {
-    if (!pl_op_is_pure(op) || pl_tuning_keeps_wide(cx->tuning, op) || depends_on_width(op) ||
+    if (!pl_op_is_pure(op) || pl_tuning_keeps_wide(cx->tuning, op) || pl_op_depends_on_width(op) ||
         !can_all_be_cast(cx, op->inputs, op->input_count) ||
         !can_all_be_cast(cx, op->outputs, op->output_count))
         return true;
@@ -82,18 +69,12 @@ static bool stays_wide(const widths *w, const pl_op *op)
            (pl_op_in_family(op, PL_FAMILY_WRITE) && w->is_wide[op->outputs[0]->slot]);
 }
 
-static bool is_mask_value(pl_dtype narrow, double value)
-{
-    return isfinite(value) && fabs(value) >= STANDS_FOR_INFINITY &&
-           fabs(value) > pl_dtype_highest(narrow);
-}
-
 static void narrow_values(pl_pass_context *cx, const pl_op *user, pl_array *array)
 {
     size_t clamped = 0, overflowed = 0;
     for (size_t i = 0; i < array->count; i++) {
         double value = array->values[i];
-        bool is_mask = is_mask_value(array->dtype, value);
+        bool is_mask = pl_stands_for_infinity(array->dtype, value);
         array->values[i] = is_mask ? copysign(pl_dtype_highest(array->dtype), value)
                                    : pl_dtype_round(array->dtype, value);
         clamped += is_mask;
@@ -193,7 +174,7 @@ static pl_status clamp_mask_scalar(pl_pass_context *cx, pl_function *function, p
     const pl_scalar_form *form = pl_scalar_form_of(op);
     double scalar;
     if ((!form && op->opcode != PL_OP_VEC_DUP) || !pl_op_static_scalar(op, &scalar) ||
-        !is_mask_value(cx->tuning->precision, scalar))
+        !pl_stands_for_infinity(cx->tuning->precision, scalar))
         return PL_OK;
     const pl_tensor *peer = form ? op->inputs[op->input_count - 1] : op->outputs[0];
     if (peer->raw->dtype != cx->tuning->precision || (!form && !pl_tensor_is_full(peer)))

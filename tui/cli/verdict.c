@@ -25,7 +25,10 @@ static void add_text_if_set(cJSON *object, const char *key, const char *text)
 
 static void add_suspect(cJSON *entry, const pl_suspect *suspect)
 {
-    cJSON_AddNumberToObject(entry, "op", (double)suspect->op);
+    if (suspect->op == PL_NO_MAGIC)
+        cJSON_AddNullToObject(entry, "op");
+    else
+        cJSON_AddNumberToObject(entry, "op", (double)suspect->op);
     add_text(entry, "opcode", suspect->opcode);
     if (suspect->leaf >= 0)
         cJSON_AddNumberToObject(entry, "leaf", suspect->leaf);

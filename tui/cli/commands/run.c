@@ -1,104 +1,44 @@
 /* passloupe run: executes a graph or a whole program, and compares its outputs. */
-#include "analysis/program.h"
-#include "cli/inputs.h"
+#include "cli/job.h"
 #include "cli/verdict.h"
 #include "codegen/native.h"
-#include "graph/operand.h"
 #include "tensor/data.h"
+#include "tensor/statistics.h"
+#include "tensor/tensor_dump.h"
 
 #include <cjson/cJSON.h>
-#include <math.h>
 #include <sys/stat.h>
 
 typedef struct job {
     const pl_arguments *arguments;
-    pl_inputs inputs;
-    pl_operand operand;
-    pl_graph *graph;     /* NULL if the whole program runs */
-    pl_program *program; /* NULL unless the graph needs the rest of its dump */
-    pl_dataset dataset;
-    pl_recipe recipe;
+    pl_run_job loaded;
+    pl_tensor_dump_options dump;
     pl_runner runner;
     pl_outcome outcome;
     double tolerance; /* negative until it is known */
-    size_t compared;
+    size_t compared, dumped;
 } job;
 
-static pl_status load_graph(job *self, pl_error *err)
+static pl_status execute_and_dump(job *self, pl_tensor_dump *dump, pl_error *err)
 {
-    pl_operand_options options = {pl_flag_value(self->arguments, "--function"),
-                                  self->inputs.folder};
-    return pl_inputs_load_graph(&self->operand, options, &self->dataset.given, &self->graph, err);
-}
-
-static void replace_idle_pass(pl_operand *operand)
-{
-    const pl_history *history = operand->history;
-    const pl_step *step =
-        pl_series_stand_in(history, &history->series.at[0], operand->pass, &operand->side);
-    if (!step)
-        return;
-    pl_warn("warning: %s dumped no function that computes, so this is the program %s %s",
-            operand->pass, operand->side == PL_AFTER ? "after" : "before", step->label);
-    operand->pass = step->label;
-}
-
-/* Our own dumps hold one function and no control flow, so theirs is a graph like any other. */
-static pl_status load(job *self, pl_error *err)
-{
-    pl_operand *operand = &self->operand;
-    if (operand->kind == PL_OPERAND_PASS)
-        replace_idle_pass(operand);
-    const bool in_dump = operand->kind == PL_OPERAND_PASS ||
-                         (operand->kind == PL_OPERAND_FILE && pl_operand_find_history(operand));
-    if (in_dump && !operand->history->run) {
-        self->program = pl_program_open(operand->history);
-        if (pl_program_is_one_graph(self->program)) {
-            pl_program_free(self->program);
-            self->program = NULL;
-        }
-    }
-    const bool runs_all = self->program && operand->kind == PL_OPERAND_PASS &&
-                          !pl_flag_given(self->arguments, "--function");
-    return runs_all ? PL_OK : load_graph(self, err);
-}
-
-/* A model's dimensions were checked as it was imported. */
-static pl_status check_bindings(const job *self, pl_error *err)
-{
-    const pl_environment *given = &self->dataset.given;
-    if (self->operand.kind == PL_OPERAND_MODEL || given->symbols.count == 0)
-        return PL_OK;
-    if (self->program)
-        return pl_unknowns_check_bindings(pl_program_unknowns(self->program), given, err);
-    pl_unknowns own = {0};
-    pl_unknowns_add_lone_graph(&own, self->graph);
-    const pl_status status = pl_unknowns_check_bindings(&own, given, err);
-    pl_unknowns_release(&own);
-    return status;
-}
-
-static pl_status read_data(job *self, pl_error *err)
-{
-    const char *folder = self->inputs.folder;
-    if (!folder)
-        return PL_OK;
-    return self->program ? pl_program_read_data(self->program, folder, &self->dataset, err)
-                         : pl_dataset_read(&self->dataset, folder, self->graph, err);
+    const pl_outcome *outcome = &self->outcome;
+    PL_TRY(pl_subject_run(&self->loaded.subject, &self->runner, &self->outcome, err));
+    for (size_t k = 0; k < outcome->outputs.count; k++)
+        PL_TRY(pl_tensor_dump_add_output(dump, outcome->outputs.at[k].name,
+                                         &outcome->outputs.at[k].array, err));
+    return pl_tensor_dump_finish(dump, outcome->outputs.count > 0, &self->dumped, err);
 }
 
 static pl_status execute(job *self, pl_error *err)
 {
-    const pl_operand *operand = &self->operand;
-    if (!self->graph && self->runner.executor)
-        return pl_fail(err, PL_BAD_INPUT, "--native runs one function: pick it with --function");
-    if (!self->graph)
-        return pl_program_run(self->program, &(pl_stage){operand->pass, operand->side},
-                              &self->recipe, self->runner.options.mode, &self->outcome, err);
-    if (self->program)
-        return pl_program_run_function(self->program, operand->series, self->graph, &self->recipe,
-                                       &self->runner, &self->outcome, err);
-    return pl_outcome_of_runner(self->graph, &self->recipe, &self->runner, &self->outcome, err);
+    if (!self->dump.folder && !self->dump.statistics)
+        return pl_subject_run(&self->loaded.subject, &self->runner, &self->outcome, err);
+    pl_tensor_dump *dump;
+    pl_status status = pl_tensor_dump_new(&self->dump, &self->runner.options, &dump, err);
+    if (status == PL_OK)
+        status = execute_and_dump(self, dump, err);
+    pl_tensor_dump_free(dump);
+    return status;
 }
 
 static pl_status check_file_names(const pl_outcome *outcome, pl_error *err)
@@ -129,36 +69,15 @@ static pl_status write_outputs(const job *self, const char *folder, pl_error *er
     return PL_OK;
 }
 
-typedef struct summary {
-    double lowest, highest; /* of the finite elements */
-    size_t finite, not_finite, unwritten;
-} summary;
-
-static summary summarise(const pl_array *array)
-{
-    summary all = {INFINITY, -INFINITY};
-    for (size_t k = 0; k < array->count; k++) {
-        const double value = array->values[k];
-        if (!isfinite(value)) {
-            ++*(pl_is_unwritten(value) ? &all.unwritten : &all.not_finite);
-            continue;
-        }
-        all.finite++;
-        all.lowest = PL_MIN(all.lowest, value);
-        all.highest = PL_MAX(all.highest, value);
-    }
-    return all;
-}
-
 static void print_output(const job *self, const pl_output *output)
 {
-    const summary all = summarise(&output->array);
+    const pl_statistics all = pl_statistics_of(&output->array);
     pl_print("%s: %s %s", output->name, pl_dtype_name(output->array.dtype),
              pl_ints_text(output->array.shape));
     if (all.finite)
         pl_print(", from %.6g to %.6g", all.lowest, all.highest);
-    if (all.not_finite)
-        pl_print(", %zu NaN or infinite", all.not_finite);
+    if (pl_statistics_not_finite(&all))
+        pl_print(", %zu NaN or infinite", pl_statistics_not_finite(&all));
     if (all.unwritten)
         pl_print(", %zu not written", all.unwritten);
     if (!output->compared)
@@ -176,6 +95,10 @@ static void print_text(const job *self, pl_status verdict)
         pl_print("with %s\n", outcome->environment);
     for (size_t k = 0; k < outcome->outputs.count; k++)
         print_output(self, &outcome->outputs.at[k]);
+    if (self->dump.folder)
+        pl_print("wrote %s to %s\n", pl_counted((int64_t)self->dumped, "tensor"), self->dump.folder);
+    if (self->dump.statistics)
+        pl_print("wrote the statistics of %s to %s\n", pl_counted((int64_t)self->dumped, "tensor"), self->dump.statistics);
     pl_verdict_print(&outcome->findings, NULL);
     const char *mode = self->runner.executor                   ? "native"
                        : self->runner.options.mode == PL_IDEAL ? "ideal"
@@ -187,9 +110,9 @@ static void print_text(const job *self, pl_status verdict)
                  outcome->partial ? ", where this part of the program writes them" : "");
     else if (verdict != PL_OK)
         pl_print("the run stopped, and nothing was compared\n");
-    else if (self->inputs.folder)
+    else if (self->loaded.inputs.folder)
         pl_print("it ran in %s mode, but nothing was compared: %s has no expected output for it\n",
-                 mode, self->inputs.folder);
+                 mode, self->loaded.inputs.folder);
     else
         pl_print(
             "it ran in %s mode on generated inputs; nothing was compared, for want of --data\n",
@@ -222,13 +145,11 @@ static void print_json(const job *self)
 
 static pl_status run_job(job *self, pl_error *err)
 {
-    PL_TRY(load(self, err));
-    PL_TRY(check_bindings(self, err));
-    PL_TRY(read_data(self, err));
+    PL_TRY(pl_run_job_prepare(self->arguments, self->arguments->operands.at[0], &self->loaded, err));
     PL_TRY(execute(self, err));
     if (self->tolerance < 0)
         self->tolerance = self->outcome.tolerance;
-    self->compared = pl_outcome_compare(&self->outcome, &self->dataset.expected, self->tolerance);
+    self->compared = pl_outcome_compare(&self->outcome, &self->loaded.dataset.expected, self->tolerance);
     const char *folder = pl_flag_value(self->arguments, "-o");
     if (folder)
         PL_TRY(write_outputs(self, folder, err));
@@ -241,24 +162,36 @@ static pl_status run_job(job *self, pl_error *err)
     return verdict;
 }
 
+static pl_status parse_dump_flags(job *self, pl_error *err)
+{
+    pl_tensor_dump_options *dump = &self->dump;
+    dump->folder = pl_flag_value(self->arguments, "--dump-tensors");
+    dump->statistics = pl_flag_value(self->arguments, "--dump-stats");
+    pl_flag_list(self->arguments, "--op", &dump->ops);
+    const bool dumps = dump->folder || dump->statistics;
+    if (dump->ops.count > 0 && !dumps)
+        return pl_fail(err, PL_BAD_INPUT, "--op chooses the ops for --dump-tensors or --dump-stats");
+    if (dumps && self->runner.executor)
+        return pl_fail(err, PL_BAD_INPUT, "only the interpreter dumps tensors, so not with --native");
+    return PL_OK;
+}
+
 static pl_status parse_flags(job *self, pl_error *err)
 {
-    PL_TRY(pl_inputs_parse(self->arguments, &self->inputs, err));
-    self->dataset.given = self->inputs.given;
-    self->inputs.given = (pl_environment){0};
-    self->recipe = (pl_recipe){self->inputs.seed, .given = &self->dataset.given};
     self->runner.options.mode = pl_flag_given(self->arguments, "--ideal") ? PL_IDEAL : PL_DEVICE;
     self->runner.executor = pl_flag_given(self->arguments, "--native") ? pl_execute_natively : NULL;
     if (self->runner.executor && self->runner.options.mode == PL_IDEAL)
         return pl_fail(err, PL_BAD_INPUT,
                        "--native computes as the device does, so not with --ideal");
     const char *folder = pl_flag_value(self->arguments, "-o");
+    const char *given = pl_flag_value(self->arguments, "--data");
     struct stat output, data;
-    if (folder && self->inputs.folder && stat(folder, &output) == 0 &&
-        stat(self->inputs.folder, &data) == 0 && output.st_dev == data.st_dev &&
+    if (folder && given && stat(folder, &output) == 0 &&
+        stat(given, &data) == 0 && output.st_dev == data.st_dev &&
         output.st_ino == data.st_ino)
         return pl_fail(err, PL_BAD_INPUT, "-o %s would replace the expected outputs of --data",
                        folder);
+    PL_TRY(parse_dump_flags(self, err));
     return pl_flag_real(self->arguments, "--tolerance", 0, 1e9, &self->tolerance, err);
 }
 
@@ -267,16 +200,10 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
     job self = {arguments, .tolerance = -1};
     pl_status status = parse_flags(&self, err);
     if (status == PL_OK)
-        status = pl_operand_open(arguments->operands.at[0], &self.operand, err);
-    if (status == PL_OK) {
         status = run_job(&self, err);
-        pl_program_free(self.program);
-        pl_graph_free(self.graph);
-        pl_operand_release(&self.operand);
-    }
     pl_outcome_release(&self.outcome);
-    pl_dataset_release(&self.dataset);
-    pl_inputs_release(&self.inputs);
+    pl_run_job_release(&self.loaded);
+    PL_VEC_FREE(&self.dump.ops);
     return status;
 }
 
@@ -285,6 +212,9 @@ static const pl_flag flags[] = {
     {"--native", NULL, "generate C, build it with cc, and run that instead of the interpreter"},
     {"--tolerance", "X", "the gap allowed, as a share of an output's largest magnitude"},
     {"-o", "DIR", "write each output there as NAME.npy"},
+    {"--dump-tensors", "DIR", "write each op's results there as .npy files, with an index"},
+    {"--dump-stats", "FILE", "write only their statistics, as CSV"},
+    {"--op", "OPS", "dump only these: magics, origins or opcodes, comma-separated"},
     PL_FLAG_FUNCTION,
     PL_FLAG_JSON,
     {0},
