@@ -202,12 +202,20 @@ static const char *attr_text(const pl_attr *attr, bool typed)
     return pl_text_intern(&text);
 }
 
+/* PyPTO's text gives a scalar as a bare number of six digits. */
+static bool is_printed_form(const pl_attr *bare, const pl_attr *scalar)
+{
+    return bare->kind == PL_ATTR_REAL && scalar->kind == PL_ATTR_SCALAR &&
+           pl_dtype_is_float(scalar->dtype) &&
+           strtod(pl_intern_format("%g", scalar->real), NULL) == bare->real;
+}
+
 static bool same_attr(const pl_walk *w, const pl_attr *a, const pl_attr *b)
 {
     double x, y;
     if (a->kind != b->kind)
         return attr_number(a, &x) && attr_number(b, &y)
-                   ? x == y
+                   ? x == y || is_printed_form(a, b) || is_printed_form(b, a)
                    : attr_text(a, false) == attr_text(b, false);
     if (a->kind == PL_ATTR_SYM)
         return pl_walk_same_sym(w, a->sym, b->sym);

@@ -8,6 +8,7 @@
 #include "history/log.h"
 #include "history/runs.h"
 #include "picture/picture.h"
+#include "support/findings.h"
 #include "support/scramble.h"
 
 #include <cJSON.h>
@@ -127,6 +128,27 @@ static void the_broken_op_is_the_odd_one_out(void **state)
         pl_assert_contains(pl_test_cli("diff", dump, "--pass", cases[i][1]).out,
                            pl_intern_format("odd one out: %s", cases[i][2]));
     }
+}
+
+static void a_bypassed_op_is_not_said_to_make_its_stand_in(void **state)
+{
+    (void)state;
+    pl_assert_contains(
+        pl_test_cli("blame", pl_test_corpus("pypto/faulty/fault02"), "--op", "10015").out,
+        "RemoveRedundantOp: removed !10015 ABS, and !10071 VIEW took its place");
+}
+
+static void a_scalar_equals_its_six_printed_digits(void **state)
+{
+    (void)state;
+    pl_history *history = open_dump("healthy", "attention");
+    const char *json = history->series.at[0].steps.at[0].at[PL_AFTER].path;
+    const char *text =
+        pl_intern_format("%.*s.tifwkgr", (int)(strlen(json) - strlen(".json")), json);
+    pl_assert_exit(pl_test_cli("diff", json, text), 0);
+    pl_test_write("edited.tifwkgr", pl_test_replace(pl_test_read(text), "0.176777", "0.176778"));
+    pl_assert_exit(pl_test_cli("diff", json, "edited.tifwkgr"), 1);
+    pl_history_free(history);
 }
 
 static void an_overlap_and_a_race_are_marked(void **state)
@@ -302,6 +324,8 @@ int main(void)
         cmocka_unit_test(two_runs_part_at_the_broken_pass),
         cmocka_unit_test(two_runs_of_one_kernel_do_not_part),
         cmocka_unit_test(the_broken_op_is_the_odd_one_out),
+        cmocka_unit_test(a_bypassed_op_is_not_said_to_make_its_stand_in),
+        cmocka_unit_test(a_scalar_equals_its_six_printed_digits),
         cmocka_unit_test(an_overlap_and_a_race_are_marked),
         cmocka_unit_test(alike_tiles_are_told_apart),
         cmocka_unit_test(diffs_of_the_large_dump_stay_small),

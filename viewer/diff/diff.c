@@ -149,6 +149,27 @@ void pl_match_surroundings(const pl_match *match, const pl_match_op *entry, pl_m
     pl_map_release(&seen);
 }
 
+static bool involves(const pl_match *match, const pl_diff_item *item, const pl_match_op *entry)
+{
+    for (const pl_match_link *link = entry->rewrites; link; link = link->next)
+        if (&match->rewrites.at[link->rewrite] == item->rewrite)
+            return true;
+    return item->op == entry;
+}
+
+/* The example of a group should be the op that was asked about. */
+static void lead_with(const pl_match *match, pl_diff_group *group, const pl_match_op *entry)
+{
+    for (size_t i = group->odd_count; i < group->items.count; i++) {
+        const pl_diff_item item = group->items.at[i];
+        if (involves(match, &item, entry)) {
+            group->items.at[i] = group->items.at[group->odd_count];
+            group->items.at[group->odd_count] = item;
+            return;
+        }
+    }
+}
+
 void pl_diff_narrow(pl_diff *diff, const pl_match_op *focus)
 {
     diff->focus = pl_match_representative(focus);
@@ -173,6 +194,7 @@ void pl_diff_narrow(pl_diff *diff, const pl_match_op *focus)
             group.items.at[group.items.count++] = item;
             group.odd_count += item.oddity != NULL;
         }
+        lead_with(diff->match, &group, diff->focus);
         if (group.items.count)
             diff->groups.at[groups_kept++] = group;
         else

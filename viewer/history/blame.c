@@ -102,6 +102,7 @@ static pl_op_mention cross(pl_blame *blame, const pl_match *match, const pl_step
                  : other            ? PL_EVENT_REPLACED
                  : near == PL_AFTER ? PL_EVENT_CREATED
                                     : PL_EVENT_REMOVED;
+    event.is_merged = event.is_later && !entry->twin && other && other->twin;
     if (entry->twin && !(entry->changes & PL_CHANGE_REAL) && entry->twin->part == entry->part->twin)
         return event.op[!near];
     if (entry->rewrites &&

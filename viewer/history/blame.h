@@ -29,6 +29,7 @@ typedef struct pl_event {
     const pl_step *step;
     pl_event_kind kind;
     bool is_later;              /* than the snapshot that was asked about */
+    bool is_merged;             /* the op that took its place was there already */
     pl_op_mention op[2];        /* by pl_side */
     const char *rule, *pattern; /* of the rewrite that it is in, or NULL */
     const char *others[2];      /* that rewrite's ops, counted by opcode, if there are several */

@@ -19,6 +19,9 @@ static const char *headline(const pl_event *event)
         return pl_intern_format("created %s", name_of(after));
     if (event->kind == PL_EVENT_REMOVED)
         return pl_intern_format("removed %s", name_of(before));
+    if (event->is_merged)
+        return pl_intern_format("removed %s, and %s took its place", name_of(before),
+                                name_of(after));
     if (event->kind == PL_EVENT_REPLACED)
         return pl_intern_format("made %s from %s", name_of(after), name_of(before));
     if (before->leaf != after->leaf)

@@ -225,6 +225,7 @@ Agnode_t *pl_canvas_node(pl_canvas *canvas, Agraph_t *parent, pl_look look)
 Agedge_t *pl_canvas_edge(pl_canvas *canvas, Agnode_t *from, Agnode_t *to, pl_look look)
 {
     Agedge_t *edge = agedge(canvas->graph, from, to, NULL, 1);
+    canvas->looks_used[look] = true;
     pl_canvas_set(edge, "color", styles[look].ink);
     pl_canvas_set(edge, "fontcolor", styles[look].ink);
     pl_canvas_set(edge, "style", look == PL_LOOK_REMOVED ? "dashed" : "solid");

@@ -142,9 +142,10 @@ static size_t draw_panel(pl_canvas *canvas, const pl_match *match, const pl_diff
     size_t count = group->items.count;
     const char *name = group->rule ? group->rule : group->gist;
     const char *heading =
-        item->oddity ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
-                     : pl_intern_format("%s (%s)", pl_shortened(name, HEADING_WIDTH),
-                                        count == 1 ? "once" : pl_counted((int64_t)count, "time"));
+        group->odd_count == count ? "ODD ONE OUT"
+        : item->oddity ? pl_intern_format("ODD ONE OUT of %s", pl_count_text((int64_t)count))
+                       : pl_intern_format("%s (%s)", pl_shortened(name, HEADING_WIDTH),
+                                          count == 1 ? "once" : pl_counted((int64_t)count, "time"));
     const char *detail = item->oddity ? item->oddity : name != group->title ? group->title : NULL;
     Agraph_t *panel = pl_canvas_cluster(canvas, canvas->graph, heading,
                                         detail ? pl_shortened(detail, HEADING_WIDTH + 20) : NULL);

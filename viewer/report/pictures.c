@@ -85,7 +85,7 @@ void pl_report_draw_diff(cJSON *pass, pl_diff *diff, const char *title, const pl
     add_diff(pass, "Changes", diff, (pl_picture_request){.title = title}, room);
     if (diff->match->op_count[PL_AFTER] <= PL_PICTURE_MAX_NODES &&
         room->pictures > ROOM_KEPT_FOR_CHANGES)
-        add_graph(pass, "Whole graph", diff->graph[PL_AFTER],
+        add_graph(pass, "Graph", diff->graph[PL_AFTER],
                   (pl_picture_request){.title = pl_intern_format("after %s", title)}, room);
     if (suspect_of(fault))
         add_fault(pass, diff, title, suspect_of(fault), room);
@@ -102,5 +102,5 @@ void pl_report_draw_graph(cJSON *pass, const pl_graph *graph, const char *title,
     if (suspect && pl_graph_find_op(graph, suspect, &function, &op, NULL) == PL_OK)
         add_graph(pass, pl_intern_format("Around !%s", suspect), graph,
                   (pl_picture_request){.title = title, .function = function, .op = op}, room);
-    add_graph(pass, "Whole graph", graph, (pl_picture_request){.title = title}, room);
+    add_graph(pass, "Graph", graph, (pl_picture_request){.title = title}, room);
 }

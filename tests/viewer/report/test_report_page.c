@@ -119,6 +119,18 @@ static void a_search_finds_the_passes_and_the_node_of_an_op(void **state)
     assert_shows("#passes", "AutoCast");
 }
 
+static void a_folder_of_ge_is_undecided_and_drawn(void **state)
+{
+    (void)state;
+    pl_assert_exit(pl_test_cli("report", pl_test_source("tests/dump/graph/ge"), "-o", "ge.html"),
+                   0);
+    pl_browser_open(pl_test_path("ge.html"), "");
+    assert_shows("#verdict", "undecided");
+    pl_assert_contains(pl_browser_ask("$('#canvas').textContent"), "BatchNorm");
+    pl_browser_type("]");
+    assert_shows("#groups", "ConvReluFusion");
+}
+
 static void names_stay_text(void **state)
 {
     (void)state;
@@ -146,6 +158,7 @@ int main(void)
         cmocka_unit_test(every_picture_is_drawn),
         cmocka_unit_test(the_picture_pans_and_zooms),
         cmocka_unit_test(a_search_finds_the_passes_and_the_node_of_an_op),
+        cmocka_unit_test(a_folder_of_ge_is_undecided_and_drawn),
         cmocka_unit_test(names_stay_text),
     };
     return cmocka_run_group_tests(tests, write_report, quit_browser);

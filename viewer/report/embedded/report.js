@@ -36,7 +36,7 @@ const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 
 /** @param {Pass} pass @returns {string} */
 const titleOf = (pass) => 'index' in pass ? `${pass.index} ${pass.name}` : pass.name;
 /** @param {Pass} pass @returns {boolean} */
-const isDull = (pass) => Boolean(pass.idle) && pass.verdict !== 'fault';
+const isDull = (pass) => Boolean(pass.idle) && pass.verdict !== 'fault' && !pass.warnings;
 
 // Search
 
@@ -132,11 +132,13 @@ function renderHeader() {
   const count = (verdict) => allPasses.filter(
       (pass) => pass.verdict === verdict && ('summary' in pass || verdict !== 'ok')).length;
   const undecided = allPasses.find((pass) => pass.verdict === 'undecided');
+  const warnings = allPasses.reduce((sum, pass) => sum + pass.warnings, 0);
   document.title = `${report.verdict}: ${report.dump} \u2013 passloupe`;
   part('brand').title = `version ${report.version}`;
   part('dump').textContent = part('dump').title = report.dump;
   part('tally').textContent = `${counted(count('ok'), 'pass', 'passes')} ok, ` +
-      `${count('fault')} at fault, ${count('undecided')} undecided`;
+      `${count('fault')} at fault, ${count('undecided')} undecided` +
+      (warnings ? `; ${counted(warnings, 'warning')}` : '');
   part('verdict').className = report.verdict;
   part('verdict').textContent =
       `${SIGNS[report.verdict]} ${firstFault ? `first fault: ${titleOf(firstFault)}` : report.verdict}`;
@@ -187,7 +189,8 @@ function passRow(pass) {
   const link = element('a', `${pass.verdict} ${pass.idle ? 'idle' : ''}`,
       element('span', 'sign', SIGNS[pass.verdict]),
       element('span', 'number', String(pass.index ?? '')),
-      element('span', 'name', ...marked(pass.name)),
+      element('span', 'name', ...marked(pass.name),
+              pass.warnings && element('span', 'warned', ' \u26a0')),
       element('span', 'ops', pass.ops >= 0 && number(pass.ops)),
       gist && element('span', 'gist', gist));
   link.href = pass.link;
