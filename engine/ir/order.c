@@ -50,14 +50,20 @@ static pl_op *pop_ready(sorter *s)
     return s->ready.at[s->ready.count];
 }
 
-/* Takes the next name off a comma-separated list; NULL at its end. */
-static token *next_token(sorter *s, const char **names)
+const char *pl_next_listed(const char **names)
 {
     if (!*names || !*(*names += strspn(*names, ", ")))
         return NULL;
     size_t length = strcspn(*names, ", ");
-    uint64_t key = PL_KEY(pl_intern_span(*names, length));
     *names += length;
+    return pl_intern_span(*names - length, length);
+}
+
+static token *next_token(sorter *s, const char **names)
+{
+    uint64_t key = PL_KEY(pl_next_listed(names));
+    if (!key)
+        return NULL;
     if (pl_map_get_index(&s->token_by_name, key) < 0) {
         pl_map_put_index(&s->token_by_name, key, (int64_t)s->tokens.count);
         PL_PUSH(&s->tokens, (token){0});

@@ -22,6 +22,9 @@ void pl_tensors_on_raw(const pl_function *function, int64_t raw_magic, pl_tensor
 void pl_tensors_on_actual_raw(const pl_function *function, int64_t actual_magic,
                               pl_tensor_list *tensors);
 
+/* Takes the next name off a comma-separated list, such as of tokens. Interned; NULL at its end. */
+const char *pl_next_listed(const char **names);
+
 /* Ops with all producers of their inputs, and of their tokens, first; ties keep list order. On a
  * cycle it returns PL_FAULT, and *on_cycle, if asked for, is an op of the cycle. */
 pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_op **on_cycle,

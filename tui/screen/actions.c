@@ -1,5 +1,4 @@
 /* What the keys do wherever the view has no use of its own for them. */
-#include "graph/operand.h"
 #include "screen/browser.h"
 
 void pl_browser_seek_fault(pl_browser *browser)
@@ -74,47 +73,6 @@ static void go_to(pl_browser *browser, const char *text)
         pl_browser_say(browser, "%s", no_pass.message);
 }
 
-static void enter_leaf(pl_browser *browser, const pl_match *match, const pl_match_op *call)
-{
-    const pl_side side = call->part->side;
-    const pl_function *leaf = pl_graph_leaf(match->graph[side], call->op->call.callee);
-    if (call->op->opcode != PL_OP_CALL || !leaf || !leaf->first_op) {
-        pl_browser_say(browser, call->op->opcode == PL_OP_CALL ? "its leaf is missing or empty"
-                                                               : "> goes into the leaf of a CALL");
-        return;
-    }
-    const pl_op *first = leaf->first_op;
-    while (pl_op_is_bare(first) && first->next)
-        first = first->next;
-    const pl_match_op *left = pl_bookmark_find(&browser->spot.scene, &browser->in_leaf);
-    const bool returns = left && left->part->function == leaf && left->part->side == side;
-    browser->call = call->op->magic;
-    pl_spot_select(&browser->spot, returns ? left : pl_match_find(match, side, leaf, first));
-}
-
-static void leave_leaf(pl_browser *browser, const pl_match *match, const pl_match_op *op)
-{
-    const pl_function *root = match->graph[op->part->side]->root, *leaf = op->part->function;
-    const pl_op *call = NULL;
-    int64_t count = 0;
-    for (const pl_op *at = root && root != leaf ? root->first_op : NULL; at; at = at->next) {
-        if (at->opcode != PL_OP_CALL || at->call.callee != leaf->hash)
-            continue;
-        call = !call || at->magic == browser->call ? at : call;
-        count++;
-    }
-    if (!call) {
-        pl_browser_say(browser, !root          ? "there is no ROOT yet at this pass"
-                                : root == leaf ? "this is the ROOT"
-                                               : "the ROOT never calls this leaf");
-        return;
-    }
-    if (count > 1)
-        pl_browser_say(browser, "one of %s of that leaf", pl_counted(count, "CALL"));
-    browser->in_leaf = pl_bookmark_of(&browser->spot.scene, op);
-    pl_spot_select(&browser->spot, pl_match_find(match, op->part->side, root, call));
-}
-
 static void change_side(pl_browser *browser, const pl_match *match, const pl_match_op *op)
 {
     const pl_match_op *other = pl_closest_relative(match, op);
@@ -134,14 +92,15 @@ static void act_on_op(pl_browser *browser, pl_action action)
     if (!match || !op)
         pl_browser_say(browser, "first put the cursor on an op");
     else
-        (action == PL_DO_INTO_LEAF ? enter_leaf
-         : action == PL_DO_TO_ROOT ? leave_leaf
+        (action == PL_DO_INTO_LEAF ? pl_browser_enter_call
+         : action == PL_DO_TO_ROOT ? pl_browser_leave_call
                                    : change_side)(browser, match, op);
 }
 
 static void open_row(pl_browser *browser, const pl_row *row)
 {
-    const pl_match_op *op = row ? row->cells[row->cells[1].op != NULL].op : NULL;
+    const pl_match_op *op = row ? pl_row_op(row) : NULL;
+    op = op && row->cells->op == browser->spot.op && row->cells->op ? row->cells->op : op;
     if (op) {
         pl_spot_select(&browser->spot, op);
         pl_browser_open(browser, &pl_view_graph);

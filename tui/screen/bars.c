@@ -49,8 +49,9 @@ static void draw_title(const pl_browser *browser, int columns)
     const char *left =
         pl_intern_format("[%s] %s", pl_browser_top(browser)->view->name, where(browser));
     pl_terminal_put(0, 0, columns, PL_INK_REVERSE,
-                    room < columns / 2 ? pl_padded(left, columns)
-                                       : pl_intern_format("%s %s", pl_padded(left, room), right));
+                    room < columns * 2 / 3
+                        ? pl_padded(left, columns)
+                        : pl_intern_format("%s %s", pl_padded(left, room), right));
 }
 
 static void draw_waiting(const pl_browser *browser)
@@ -74,12 +75,8 @@ static void draw_view(pl_browser *browser)
     pl_sheet *sheet = &frame->sheet;
     const pl_area area =
         frame->view->draw ? frame->view->draw(browser, browser->body) : browser->body;
-    const bool was_at_top = sheet->top == 0;
-    if (memcmp(&area, &sheet->area, sizeof area) != 0) {
+    if (memcmp(&area, &sheet->area, sizeof area) != 0)
         pl_sheet_lay_out(sheet, area, pl_sheet_position(sheet));
-        if (was_at_top && sheet->cursor < (size_t)area.rows)
-            sheet->top = 0;
-    }
     pl_sheet_draw(sheet, browser->pattern);
 }
 

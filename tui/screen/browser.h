@@ -114,6 +114,10 @@ void pl_browser_press(pl_browser *browser, int key);
 void pl_browser_act(pl_browser *browser, pl_action action);
 /* Goes there if it is known, and else leaves `awaits_fault` set. */
 void pl_browser_seek_fault(pl_browser *browser);
+/* Whether it calls a leaf or a subgraph. */
+bool pl_op_leads_in(const pl_op *op);
+void pl_browser_enter_call(pl_browser *browser, const pl_match *match, const pl_match_op *op);
+void pl_browser_leave_call(pl_browser *browser, const pl_match *match, const pl_match_op *op);
 void pl_browser_draw(pl_browser *browser);
 
 #endif

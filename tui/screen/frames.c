@@ -67,7 +67,7 @@ static size_t find_again(const pl_sheet *sheet, const pl_row *old, size_t positi
     int best_score = 0;
     for (size_t i = 0; i < sheet->rows.count; i++) {
         const pl_cell *cells = sheet->rows.at[i].cells;
-        const pl_match_op *op = old->cells[old->cells[1].op != NULL].op;
+        const pl_match_op *op = pl_row_op(old);
         const bool same_text = cells->text && old->cells->text && *cells->text &&
                                strcmp(cells->text, old->cells->text) == 0;
         const int score = 4 * (op && (cells[0].op == op || cells[1].op == op)) +
@@ -161,7 +161,7 @@ void pl_browser_moved(pl_browser *browser)
     pl_frame *frame = pl_browser_top(browser);
     const pl_row *row = pl_sheet_current(&frame->sheet);
     if (row && frame->view->selects)
-        pl_spot_select(&browser->spot, row->cells[row->cells[1].op != NULL].op);
+        pl_spot_select(&browser->spot, pl_row_op(row));
     if (row && frame->view->moved)
         frame->view->moved(browser, row);
     frame->stamp = stamp_now(browser, frame->view);

@@ -41,7 +41,7 @@
     X(HALF_UP, NULL, "^U", "half a page up", PL_CONTROL('u'))                                      \
     X(TOP, NULL, "g Home", "to the top", 'g', PL_INPUT_HOME)                                       \
     X(BOTTOM, NULL, "G End", "to the bottom", 'G', PL_INPUT_END)                                   \
-    X(INTO_LEAF, NULL, ">", "from a CALL into its leaf", '>')                                      \
+    X(INTO_LEAF, NULL, ">", "from a CALL into its leaf, or into a GE subgraph", '>')               \
     X(TO_ROOT, NULL, "<", "from a leaf back to its CALL in the ROOT", '<')                         \
     X(OTHER_SIDE, NULL, "x", "the same op before the pass, or after it", 'x')                      \
     X(SEARCH, "Finding", "/", "search for text; capitals make case count", '/')                    \

@@ -1,6 +1,7 @@
 #include "screen/sheet.h"
 
 #include "diff/print.h"
+#include "ir/opaque.h"
 #include "screen/glyphs.h"
 
 enum { GUTTER = 1, HANGING_INDENT = 4, SCROLL_MARGIN = 2, CUT_LINE_BYTES = 2000 };
@@ -64,12 +65,19 @@ void pl_sheet_release(pl_sheet *sheet)
     *sheet = (pl_sheet){0};
 }
 
+/* GE's ops go by their names, which would be lost at the end of a long line. */
 const char *pl_sheet_text(const pl_sheet *sheet, pl_cell *cell)
 {
+    if (cell->text)
+        return cell->text;
+    const pl_op *op = cell->op->op;
+    const char *line =
+        pl_op_is_opaque(op) && op->source.node
+            ? pl_intern_format("!%lld %s = %s", (long long)op->magic, op->source.node,
+                               pl_shortened(pl_op_line(op), CUT_LINE_BYTES))
+            : pl_entry_line(sheet->match, cell->op, CUT_LINE_BYTES);
     pl_style style;
-    if (!cell->text)
-        cell->text = pl_intern_format("  %s %s", pl_entry_mark(cell->op, &style),
-                                      pl_entry_line(sheet->match, cell->op, CUT_LINE_BYTES));
+    cell->text = pl_intern_format("  %s %s", pl_entry_mark(cell->op, &style), line);
     return cell->text;
 }
 
@@ -153,7 +161,7 @@ void pl_sheet_lay_out(pl_sheet *sheet, pl_area area, size_t row)
     }
     sheet->skipped = sheet->wraps ? 0 : sheet->skipped;
     sheet->cursor = first_strip_of(sheet, row);
-    sheet->top = sheet->cursor - PL_MIN(height, sheet->cursor);
+    sheet->top = sheet->top ? sheet->cursor - PL_MIN(height, sheet->cursor) : 0;
     keep_in_sight(sheet);
 }
 

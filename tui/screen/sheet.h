@@ -19,6 +19,12 @@ typedef struct pl_row {
     const void *link; /* what it stands for, in the terms of its view */
 } pl_row;
 
+/* Of two, the one after the pass. */
+static inline const pl_match_op *pl_row_op(const pl_row *row)
+{
+    return row->cells[PL_AFTER].op ? row->cells[PL_AFTER].op : row->cells[PL_BEFORE].op;
+}
+
 /* One line on the screen: a row, or as much of it as fits. */
 typedef struct pl_strip {
     size_t row;

@@ -19,6 +19,9 @@ void pl_scene_load(pl_scene *scene)
     if (!stop->step) {
         if (!stop->next || !load_single(scene, stop->next, PL_BEFORE, &err))
             scene->note = pl_intern(err.message);
+    } else if (stop->step->is_first_dump) {
+        if (!load_single(scene, stop->step, PL_AFTER, &err))
+            scene->note = pl_intern(err.message);
     } else if (pl_diff_of_step(scene->history, stop->step, &scene->diff, &err) != PL_OK) {
         scene->note = pl_intern(err.message);
         if (!load_single(scene, stop->step, PL_AFTER, NULL))

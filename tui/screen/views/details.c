@@ -1,6 +1,6 @@
 /* All that a snapshot records about one op, and what the pass did to it. */
 #include "diff/print.h"
-#include "graph/snapshot.h"
+#include "ir/opaque.h"
 #include "ir/query.h"
 #include "picture/words.h"
 #include "screen/views/parts.h"
@@ -72,6 +72,8 @@ static void add_attributes(pl_sheet *sheet, const pl_attrs *attrs, const char *i
         const pl_attr *attr = &attrs->at[i];
         pl_text value = {0};
         pl_attr_print(&value, attr);
+        for (char *end = value.chars; end && (end = strchr(end, '\n'));)
+            *end = ' ';
         pl_sheet_add(sheet,
                      is_faint || pl_attr_is_annotation(attr->key) ? PL_STYLE_FAINT : PL_STYLE_PLAIN,
                      "%s%s = %s", indent, attr->key, pl_text_string(&value));
@@ -104,6 +106,8 @@ static void add_origin(const pl_browser *browser, pl_sheet *sheet, const pl_op *
     pl_sheet_add(sheet, PL_STYLE_PLAIN, "origin: %s", origin ? origin : "none is recorded");
     if (op->source.file)
         pl_add_source(sheet, browser->request->history, op, 0);
+    if (pl_op_originals_text(op))
+        pl_sheet_add(sheet, PL_STYLE_PLAIN, "stands for: %s", pl_op_originals_text(op));
     if (op->lineage.pass)
         pl_sheet_add(sheet, PL_STYLE_PLAIN, "last rewritten by %s [%s], as rewrite %lld",
                      op->lineage.pass, op->lineage.rule ? op->lineage.rule : "no rule",

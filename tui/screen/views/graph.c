@@ -2,6 +2,7 @@
  * up and down lead; a tall window shows the marked ones' neighbours too. The sheet is never drawn:
  * it lists the ops for searching. */
 #include "diff/print.h"
+#include "ir/query.h"
 #include "picture/words.h"
 #include "screen/glyphs.h"
 #include "screen/views/parts.h"
@@ -80,16 +81,24 @@ static box box_of_op(const drawing *d, const pl_match_op *op)
     PL_PUSH(&made.lines,
             pl_intern_format("%s%s!%lld %s", *mark == ' ' ? "" : mark, *mark == ' ' ? "" : " ",
                              (long long)op->op->magic, pl_op_words(d->match, op)));
-    if (pl_fault_naming(d->browser->spot.stop, d->match, op))
-        made.alarm = " FAULT ";
+    const pl_finding *fault = pl_fault_naming(d->browser->spot.stop, d->match, op);
+    if (fault)
+        made.alarm = fault->suspects->op == op->op->magic ? " FAULT " : " INVOLVED ";
     return made;
 }
 
-static box box_of(const drawing *d, const pl_neighbour *neighbour, bool is_consumer)
+static box box_of(const drawing *d, const pl_neighbour *neighbour, bool is_consumer, int columns)
 {
     if (neighbour->op) {
         box made = box_of_op(d, neighbour->op);
-        pl_op_details(d->match, neighbour->op, &made.lines);
+        /* The end of a path or of a node's name says the most. */
+        const pl_op *op = neighbour->op->op;
+        const char *origin = pl_op_origin(op);
+        if (origin)
+            PL_PUSH(&made.lines,
+                    pl_clipped_left(op->source.node ? origin : pl_path_name(origin), columns - 4));
+        else
+            pl_op_details(d->match, neighbour->op, &made.lines);
         return made;
     }
     const pl_tensor *tensor = neighbour->tensor;
@@ -106,9 +115,9 @@ static box box_of_focus(const drawing *d, const pl_match_op *op)
 {
     box made = box_of_op(d, op);
     const char *line = pl_op_line(op->op);
-    line += strcspn(line, " ");
+    line += pl_starts_with(line, op->op->name) ? strlen(op->op->name) : 0;
     if (*line)
-        PL_PUSH(&made.lines, line + 1);
+        PL_PUSH(&made.lines, line + (*line == ' '));
     pl_op_details(d->match, op, &made.lines);
     made.is_focus = true;
     return made;
@@ -143,7 +152,7 @@ static void draw_neighbour(const drawing *d, const tier *t, size_t index, int ce
 {
     const pl_neighbour *neighbour = &t->neighbours.at[index];
     const bool is_marked = index == t->mark, continues = is_marked && t->has_further;
-    box b = box_of(d, neighbour, t->is_below);
+    box b = box_of(d, neighbour, t->is_below, columns);
     b.has_inlet = t->is_below || continues;
     b.has_outlet = !t->is_below || continues;
     b.tag = is_marked && t->is_nearest ? (t->is_below ? "[j]" : "[k]") : NULL;
@@ -310,8 +319,8 @@ static bool act(pl_browser *browser, pl_action action, const pl_row *row)
     else if (action == PL_DO_SKIP)
         browser->graph.marks_consumers = !browser->graph.marks_consumers;
     else if (action == PL_DO_OPEN)
-        pl_browser_act(browser, browser->spot.op->op->opcode == PL_OP_CALL ? PL_DO_INTO_LEAF
-                                                                           : PL_DO_DETAILS);
+        pl_browser_act(browser,
+                       pl_op_leads_in(browser->spot.op->op) ? PL_DO_INTO_LEAF : PL_DO_DETAILS);
     else
         return action == PL_DO_WRAP;
     return true;

@@ -1,3 +1,4 @@
+#include "ir/query.h"
 #include "screen/views/parts.h"
 
 static void add(pl_neighbours *list, pl_map *seen, pl_neighbour neighbour)
@@ -8,26 +9,16 @@ static void add(pl_neighbours *list, pl_map *seen, pl_neighbour neighbour)
     pl_map_put(seen, key, list);
 }
 
-/* Takes the next name off a comma-separated list. Interned; NULL at its end. */
-static const char *next_token(const char **names)
-{
-    if (!*names || !*(*names += strspn(*names, ", ")))
-        return NULL;
-    const size_t length = strcspn(*names, ", ");
-    *names += length;
-    return pl_intern_span(*names - length, length);
-}
-
 static void add_by_tokens(pl_neighbours *list, pl_map *seen, const pl_match_op *op, bool consumers)
 {
     pl_map own = {0};
     const char *token, *names = consumers ? op->op->produced_tokens : op->op->awaited_tokens;
-    while ((token = next_token(&names)))
+    while ((token = pl_next_listed(&names)))
         pl_map_put(&own, PL_KEY(token), token);
     for (size_t i = 0; own.count && i < op->part->count; i++) {
         const pl_match_op *other = &op->part->ops[i];
         names = consumers ? other->op->awaited_tokens : other->op->produced_tokens;
-        while ((token = next_token(&names)))
+        while ((token = pl_next_listed(&names)))
             if (pl_map_get(&own, PL_KEY(token)))
                 add(list, seen, (pl_neighbour){other, .bond = "control"});
     }

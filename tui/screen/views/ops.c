@@ -1,4 +1,5 @@
 /* Every op of a snapshot, ROOT and leaves alike, marked with what the pass did to it. */
+#include "ir/opaque.h"
 #include "screen/views/parts.h"
 
 static void add_heading(pl_sheet *sheet, const pl_graph *graph, const pl_match_part *part)
@@ -22,6 +23,10 @@ size_t pl_list_ops(pl_browser *browser, pl_sheet *sheet)
         const pl_match_part *part = &match->parts[side][k];
         add_heading(sheet, match->graph[side], part);
         for (const pl_match_op *op = part->ops; op < part->ops + part->count; op++) {
+            if (pl_op_is_opaque(op->op) && op > part->ops &&
+                op[-1].op->subgraph != op->op->subgraph)
+                pl_sheet_add(sheet, PL_STYLE_HEADING, "subgraph %s",
+                             pl_attrs_string(op->op->extra, PL_KEY_GRAPH));
             start = op == selected ? sheet->rows.count : start;
             pl_sheet_add_op(sheet, op);
         }

@@ -67,7 +67,8 @@ static pl_ink ink_of(const pl_stop *stop)
         return PL_STYLE_REMOVED | PL_INK_BOLD;
     if (stop->is_judged && (stop->verdict.verdict != PL_OK || stop->findings.warnings.count))
         return PL_STYLE_CHANGED;
-    return stop->row.known && !stop->row.changed ? PL_STYLE_FAINT : PL_STYLE_PLAIN;
+    return stop->row.known && !stop->row.changed && !stop->step->is_first_dump ? PL_STYLE_FAINT
+                                                                               : PL_STYLE_PLAIN;
 }
 
 static size_t fill(pl_browser *browser, pl_sheet *sheet)
@@ -130,10 +131,11 @@ static bool act(pl_browser *browser, pl_action action, const pl_row *row)
 {
     (void)row;
     const pl_stop *stop = browser->spot.stop;
+    const bool has_diff = stop->findings.faults.count || (stop->step && !stop->step->is_first_dump);
     if (action == PL_DO_OPEN)
-        pl_browser_open(browser, stop->step || stop->findings.faults.count ? &pl_view_diff
-                                 : stop->next                              ? &pl_view_ops
-                                                                           : &pl_view_findings);
+        pl_browser_open(browser, has_diff                   ? &pl_view_diff
+                                 : stop->step || stop->next ? &pl_view_ops
+                                                            : &pl_view_findings);
     return action == PL_DO_OPEN;
 }
 
