@@ -33,26 +33,53 @@ typedef struct search {
     int *exits;           /* by station; -1 until it is tested */
 } search;
 
-static pl_status test(search *state, size_t index, pl_error *err)
+static pl_status run_script(const char *script, const char *path, int *code, pl_error *err)
 {
-    const pl_station *station = &state->stations.at[index];
-    const char *path = station->moment->path;
     const char *file = *path == '-' ? pl_intern_format("./%s", path) : path;
     pl_process_end end;
-    PL_TRY(pl_process_run((const char *const[]){"/bin/sh", "-c", state->script, "sh", file, NULL},
-                          NULL, &end, err));
+    PL_TRY(pl_process_run((const char *const[]){"/bin/sh", "-c", script, "sh", file, NULL}, NULL,
+                          &end, err));
     if (end.status < 0)
         return pl_fail(err, PL_BAD_INPUT, "the test was killed by signal %d on %s", end.signal,
                        path);
-    const int code = state->exits[index] = end.status;
-    if (code > EXIT_SKIP)
-        return pl_fail(err, PL_BAD_INPUT, "the test exited with %d on %s, %s", code, path,
-                       code < 128 ? "so the shell could not run it" : "which ends the search");
+    *code = end.status;
+    if (*code > EXIT_SKIP)
+        return pl_fail(err, PL_BAD_INPUT, "the test exited with %d on %s, %s", *code, path,
+                       *code < 128 ? "so the shell could not run it" : "which ends the search");
+    return PL_OK;
+}
+
+static pl_status answer_of(int code)
+{
+    return code == 0 ? PL_OK : code == EXIT_SKIP ? PL_UNDECIDED : PL_FAULT;
+}
+
+static pl_status require_placeholder(const char *command, pl_error *err)
+{
+    return strstr(command, "{}")
+               ? PL_OK
+               : pl_fail(err, PL_BAD_INPUT,
+                         "the test command needs {} where the snapshot's path goes");
+}
+
+pl_status pl_oracle_ask(const char *command, const char *path, pl_status *answer, pl_error *err)
+{
+    PL_TRY(require_placeholder(command, err));
+    char *script = script_of(command);
+    int code = EXIT_SKIP;
+    const pl_status status = run_script(script, path, &code, err);
+    free(script);
+    *answer = answer_of(code);
+    return status;
+}
+
+static pl_status test(search *state, size_t index, pl_error *err)
+{
+    const pl_station *station = &state->stations.at[index];
+    PL_TRY(run_script(state->script, station->moment->path, &state->exits[index], err));
     if (state->oracle->tested)
         state->oracle->tested(state->oracle->context, pl_station_name(station),
-                              code == 0           ? PL_OK
-                              : code == EXIT_SKIP ? PL_UNDECIDED
-                                                  : PL_FAULT);
+                              answer_of(state->exits[index]));
     return PL_OK;
 }
 
@@ -109,9 +136,7 @@ static void conclude(const search *state, const pl_series *series, int64_t good,
 pl_status pl_oracle_bisect(const pl_oracle *oracle, const pl_series *series, pl_findings *findings,
                            pl_error *err)
 {
-    if (!strstr(oracle->command, "{}"))
-        return pl_fail(err, PL_BAD_INPUT,
-                       "the test command needs {} where the snapshot's path goes");
+    PL_TRY(require_placeholder(oracle->command, err));
     search state = {.oracle = oracle, .script = script_of(oracle->command)};
     pl_stations all = {0};
     pl_series_stations(series, &all);

@@ -19,5 +19,7 @@ typedef struct pl_oracle {
  * 126 or more. */
 pl_status pl_oracle_bisect(const pl_oracle *oracle, const pl_series *series, pl_findings *findings,
                            pl_error *err);
+/* One test of one file, which fails likewise. The answer is PL_OK, PL_FAULT or PL_UNDECIDED. */
+pl_status pl_oracle_ask(const char *command, const char *path, pl_status *answer, pl_error *err);
 
 #endif

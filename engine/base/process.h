@@ -13,5 +13,7 @@ typedef struct pl_process_end {
  * the file `log` or, if that is NULL, to our stderr. PL_BAD_INPUT if it cannot be started. */
 pl_status pl_process_run(const char *const *arguments, const char *log, pl_process_end *end,
                          pl_error *err);
+/* Passes a signal on to the program that is running, if any. A signal handler may call it. */
+void pl_process_signal(int number);
 
 #endif

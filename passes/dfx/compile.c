@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "dfx/dumper.h"
+#include "dfx/rewrite_names.h"
 #include "dfx/trace.h"
+#include "plugin/loader.h"
 
 #include <sys/resource.h>
 
@@ -13,6 +15,7 @@ typedef struct compile {
     pl_error *err;
     pl_dumper *dumper;     /* NULL without a folder */
     pl_verifier *verifier; /* NULL unless verifying */
+    pl_namer *namer;       /* NULL without a filter */
     pl_timeline timeline;
     pl_checksums part_checksums;
     uint64_t checksum;
@@ -170,7 +173,7 @@ static pl_status before_pass(compile *c, turn *t)
         PL_TRY(apply_rules(c, NULL));
     PL_TRY(apply_own_check(c, t, PL_BEFORE));
     write_health(c, t, PL_BEFORE);
-    return is_input ? verify(c, NULL) : PL_OK;
+    return is_input || t->planned->index == c->options->verify_from ? verify(c, NULL) : PL_OK;
 }
 
 static pl_status explain_giving_up(compile *c, const turn *t, pl_status status, const char *why)
@@ -186,10 +189,43 @@ static pl_status explain_giving_up(compile *c, const turn *t, pl_status status, 
     return status;
 }
 
+static pl_status report_death(compile *c, const turn *t)
+{
+    pl_findings found = {0};
+    pl_guard_report(&c->options->guard, c->graph, &found.faults);
+    t->record->rewrites = c->options->guard.death.rewrite;
+    return file_findings(c, t, &found);
+}
+
+/* A loop that keeps adding ops would use up the memory long before its time. */
+static int64_t growth_limit(const pl_graph *graph, const pl_pass *pass)
+{
+    enum { SPARE_OPS = 500000, GROWTH = 10 };
+    const int64_t ops = pl_graph_op_count(graph) + (int64_t)pl_graph_entry(graph)->ops.count;
+    return pl_pass_stage(pass) ? 0 : SPARE_OPS + GROWTH * ops;
+}
+
+static pl_status run_guarded(compile *c, turn *t)
+{
+    const pl_plan *plan = &c->options->plan;
+    t->gate.most_ops = growth_limit(c->graph, t->planned->pass);
+    pl_namer_begin_pass(c->namer, pl_plan_label(plan, (size_t)(t->planned - plan->at)));
+    pl_guard_enter(&c->options->guard, t->planned->index, &t->gate);
+    const pl_status status = pl_gate_run_pass(&t->cx, t->planned->pass);
+    /* Without a plugin, a crash in the checks would be ours, and no pass's fault. */
+    if (*pl_plugin_passes())
+        pl_guard_enter_checks();
+    else
+        pl_guard_leave();
+    return status;
+}
+
 static pl_status run_pass(compile *c, turn *t)
 {
+    if (pl_guard_died_in(&c->options->guard, t->planned->index))
+        return report_death(c, t);
     double start = pl_clock_seconds();
-    pl_status status = pl_gate_run_pass(&t->cx, t->planned->pass);
+    pl_status status = run_guarded(c, t);
     t->record->seconds = pl_timeline_add(&c->timeline, t->record->name, "pass", start);
     t->record->rewrites = t->gate.made;
     t->record->ops_after = pl_graph_op_count(c->graph);
@@ -211,7 +247,8 @@ static pl_status after_pass(compile *c, turn *t)
         PL_TRY(apply_rules(c, t));
     PL_TRY(apply_own_check(c, t, PL_AFTER));
     write_health(c, t, PL_AFTER);
-    return t->record->changed ? verify(c, t) : PL_OK;
+    const bool is_judged = t->record->changed && t->planned->index >= c->options->verify_from;
+    return is_judged ? verify(c, t) : PL_OK;
 }
 
 static void finish_folder(compile *c, const turn *t, bool passed)
@@ -240,7 +277,7 @@ static pl_status wrap_pass(compile *c, const pl_planned_pass *planned, pl_pass_r
 {
     const pl_compile_options *options = c->options;
     pl_error why = {{0}};
-    turn t = {planned, record, {record->name, options->filter, options->filter_context}};
+    turn t = {planned, record, {record->name, options->filter, options->filter_context, c->namer}};
     t.cx = (pl_pass_context){c->graph, &options->tuning, .err = &why, .gate = &t.gate};
     record->ops_before = record->ops_after = pl_graph_op_count(c->graph);
     if (planned->switches & PL_DISABLE_PASS) {
@@ -257,6 +294,7 @@ static pl_status wrap_pass(compile *c, const pl_planned_pass *planned, pl_pass_r
         status = run_pass(c, &t);
     if (status == PL_OK)
         status = after_pass(c, &t);
+    pl_guard_leave();
     if (c->dumper)
         finish_folder(c, &t, status == PL_OK);
     record->state = status == PL_OK ? PL_PASS_DONE : PL_PASS_FAILED;
@@ -354,6 +392,8 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
     verifier_options.skipped_rules |= PL_RULES_CHEAP;
     if (options->verify)
         c.verifier = pl_verifier_new(&verifier_options);
+    if (options->filter)
+        c.namer = pl_namer_new(graph);
 
     pl_status status = run_plan(&c);
 
@@ -363,6 +403,7 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
     save_record(&c);
     pl_dumper_free(c.dumper);
     pl_verifier_free(c.verifier);
+    pl_namer_free(c.namer);
     PL_VEC_FREE(&c.timeline.spans);
     PL_VEC_FREE(&c.part_checksums);
     pl_map_release(&c.reported);

@@ -3,7 +3,7 @@
 #ifndef PL_DFX_COMPILE_H
 #define PL_DFX_COMPILE_H
 
-#include "dfx/gate.h"
+#include "dfx/guard.h"
 #include "dfx/plan.h"
 #include "graph/run_record.h"
 #include "judge/verifier.h"
@@ -19,7 +19,9 @@ typedef struct pl_compile_options {
     pl_plan plan;
     pl_tuning tuning;
     bool verify;
+    int verify_from; /* the number of a pass; those before it are judged together, as the input */
     pl_verifier_options verifier;
+    pl_guard guard;
     pl_rewrite_filter *filter; /* may be NULL */
     void *filter_context;
 

@@ -1,5 +1,7 @@
 #include "dfx/gate.h"
 
+#include "dfx/guard.h"
+#include "dfx/rewrite_names.h"
 #include "ir/query.h"
 #include "ops/widths.h"
 #include "judge/rules.h"
@@ -17,6 +19,7 @@ void pl_rewrite_require(pl_pass_context *cx, pl_function *function, const char *
 {
     pl_gate *gate = cx->gate;
     gate->current = (pl_rewrite){gate->pass, pl_intern(rule), function, anchor};
+    pl_namer_begin_rewrite(gate->namer, &gate->current);
     function->stamp.before = anchor;
     function->stamp.source = anchor ? anchor->source : (pl_source){0};
     function->stamp.lineage = (pl_lineage){
@@ -30,8 +33,11 @@ void pl_rewrite_require(pl_pass_context *cx, pl_function *function, const char *
 bool pl_rewrite_begin(pl_pass_context *cx, pl_function *function, const char *rule, pl_op *anchor)
 {
     pl_gate *gate = cx->gate;
+    if (gate->most_ops && (int64_t)function->ops.count > gate->most_ops)
+        pl_guard_stop_growth();
     if (gate->filter) {
         pl_rewrite asked = {gate->pass, pl_intern(rule), function, anchor};
+        asked.name = pl_namer_name(gate->namer, &asked);
         if (!gate->filter(gate->filter_context, &asked)) {
             gate->skipped++;
             return false;
@@ -151,6 +157,7 @@ static void clear_stamp(pl_function *function)
 pl_status pl_gate_run_pass(pl_pass_context *cx, const pl_pass *pass)
 {
     pl_status status = pass->run(cx);
+    pl_namer_end_pass(cx->gate->namer);
     clear_stamp(cx->graph->main);
     for (size_t i = 0; i < pl_graph_part_count(cx->graph); i++)
         clear_stamp(pl_graph_part(cx->graph, i));

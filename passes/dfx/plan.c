@@ -103,6 +103,17 @@ pl_status pl_plan_find(const pl_plan *plan, const char *text, size_t *position, 
     return PL_OK;
 }
 
+const char *pl_plan_label(const pl_plan *plan, size_t position)
+{
+    const pl_pass *pass = plan->at[position].pass;
+    int count = 0, own = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        count += plan->at[i].pass == pass;
+        own = i == position ? count : own;
+    }
+    return count > 1 ? pl_intern_format("%s@%d", pass->name, own) : pl_intern(pass->name);
+}
+
 /* A repeated pass is the same pass wherever it stands, so its bare name is no ambiguity here. */
 static pl_status find_any(const pl_plan *pipeline, const char *name, size_t *position,
                           pl_error *err)

@@ -39,6 +39,8 @@ const pl_pass *pl_pass_named(const char *name);
 
 /* By name in any letter case, Name@2, or number. */
 pl_status pl_plan_find(const pl_plan *plan, const char *text, size_t *position, pl_error *err);
+/* What finds it again: its name, or Name@2 where it is repeated. Interned. */
+const char *pl_plan_label(const pl_plan *plan, size_t position);
 /* Appends the passes of the pipeline that these names select. A name "A..B" is that stretch of the
  * pipeline, and either end may be left out. */
 pl_status pl_plan_add_named(pl_plan *plan, const pl_names *names, pl_error *err);

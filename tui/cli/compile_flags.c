@@ -5,6 +5,7 @@
 #include "graph/operand.h"
 #include "ir/opaque.h"
 #include "ir/query.h"
+#include "plugin/loader.h"
 
 #include <strings.h>
 
@@ -19,6 +20,8 @@ const pl_flag pl_compile_flags[] = {
     {"--precision", "TYPE", "narrow fp32 tensors to fp16 or bf16"},
     {"--keep-fp32", "OPS", "origins of the ops that --precision leaves wide, comma-separated"},
     {"--tile", "M,N", "the tile's rows and columns, instead of the largest that fit"},
+    {"--rewrites", "LIST", "make only these optional rewrites, as bisect names them; none; @FILE"},
+    {"--pass-timeout", "SECONDS", "stop a pass that computes for longer (default 30; 0: never)"},
     {0},
 };
 
@@ -242,14 +245,42 @@ static pl_status read_inputs(pl_inputs *inputs, pl_compile_job *job, pl_error *e
     job->dataset.given = inputs->given;
     inputs->given = (pl_environment){0};
     job->options.verifier.recipe = (pl_recipe){.seed = inputs->seed, .given = &job->dataset.given};
+    /* It costs half as much again, and our own tiling has its tests. */
+    job->options.verifier.stresses = *pl_plugin_passes() != NULL;
     if (!inputs->folder || !job->options.verify)
         return PL_OK;
     return pl_dataset_read(&job->dataset, inputs->folder, job->graph, err);
 }
 
+static pl_status select_rewrites(const pl_arguments *arguments, pl_compile_job *job, pl_error *err)
+{
+    if (!pl_flag_given(arguments, "--rewrites"))
+        return PL_OK;
+    job->options.filter = pl_selection_allows;
+    job->options.filter_context = &job->selection;
+    pl_names items = {0};
+    pl_flag_list(arguments, "--rewrites", &items);
+    pl_status status = PL_OK;
+    for (size_t i = 0; status == PL_OK && i < items.count; i++)
+        status = pl_selection_add(&job->selection, &job->options.plan, items.at[i], err);
+    PL_VEC_FREE(&items);
+    return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "--rewrites");
+}
+
+/* By default a wait has no limit, as the compile may be suspended or in a debugger. */
+static pl_status arm_guard(const pl_arguments *arguments, pl_guard *guard, pl_error *err)
+{
+    enum { USUAL_SECONDS = 30, MOST_SECONDS = 1000000 };
+    pl_guard_init(guard, arguments->argv);
+    guard->seconds = USUAL_SECONDS;
+    guard->covers_waiting = pl_flag_given(arguments, "--pass-timeout");
+    return pl_flag_real(arguments, "--pass-timeout", 0, MOST_SECONDS, &guard->seconds, err);
+}
+
 static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_operand *operand,
                          pl_compile_job *job, pl_error *err)
 {
+    PL_TRY(arm_guard(arguments, &job->options.guard, err));
     PL_TRY(load_graph(arguments, inputs, operand, job, err));
     if (pl_graph_is_opaque(job->graph))
         return pl_fail(err, PL_BAD_INPUT,
@@ -259,6 +290,7 @@ static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_op
     if (!pl_flag_given(arguments, "--passes"))
         PL_TRY(resume(operand, job, err));
     PL_TRY(pl_plan_validate(&job->options.plan, job->graph->properties, err));
+    PL_TRY(select_rewrites(arguments, job, err));
     PL_TRY(read_inputs(inputs, job, err));
     warn_of_idle_tuning(job);
     return PL_OK;
@@ -291,4 +323,38 @@ void pl_compile_job_release(pl_compile_job *job)
     PL_VEC_FREE(&job->options.plan);
     PL_VEC_FREE(&job->options.command);
     pl_dataset_release(&job->dataset);
+    pl_selection_release(&job->selection);
+}
+
+void pl_command_add_flag(pl_text *line, const char *flag, const char *value)
+{
+    pl_text_printf(line, " %s%s", flag, value ? " " : "");
+    if (value)
+        pl_text_add_shell_word(line, value);
+}
+
+static bool is_among(const char *name, const pl_flag *flags)
+{
+    while (flags->name && strcmp(flags->name, name) != 0)
+        flags++;
+    return flags->name != NULL;
+}
+
+bool pl_compile_takes(const char *flag, const char *const *but)
+{
+    while (*but)
+        if (strcmp(flag, *but++) == 0)
+            return false;
+    return is_among(flag, pl_compile_flags) || is_among(flag, pl_input_flags) ||
+           strcmp(flag, "--function") == 0;
+}
+
+void pl_compile_command_add(pl_text *line, const pl_arguments *arguments, const char *command,
+                            const char *graph, const char *const *dropped)
+{
+    pl_text_printf(line, "passloupe %s %s", command, *graph == '-' ? "./" : "");
+    pl_text_add_shell_word(line, graph);
+    for (size_t i = 0; i < arguments->flags.count; i++)
+        if (pl_compile_takes(arguments->flags.at[i], dropped))
+            pl_command_add_flag(line, arguments->flags.at[i], arguments->values.at[i]);
 }

@@ -5,6 +5,7 @@
 #include "analysis/dataset.h"
 #include "cli/cli.h"
 #include "dfx/compile.h"
+#include "dfx/selection.h"
 
 /* A command lists pl_input_flags and PL_FLAG_FUNCTION too. */
 extern const pl_flag pl_compile_flags[];
@@ -14,6 +15,7 @@ typedef struct pl_compile_job {
     pl_graph *graph;            /* the job's own, to edit */
     pl_compile_options options; /* all but `dump`, which is the command's to set */
     pl_dataset dataset;
+    pl_selection selection; /* the filter's, under --rewrites */
 } pl_compile_job;
 
 /* Loads the GRAPH and plans its compile from the stage that it is at. A flag beats the --config
@@ -22,5 +24,13 @@ typedef struct pl_compile_job {
 pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *graph,
                                  pl_compile_job *job, pl_error *err);
 void pl_compile_job_release(pl_compile_job *job);
+
+/* Whether the flag says how to compile, and is not in the list, which ends in NULL. */
+bool pl_compile_takes(const char *flag, const char *const *but);
+/* Appends "passloupe COMMAND GRAPH", then those of the given flags for which that holds. */
+void pl_compile_command_add(pl_text *line, const pl_arguments *arguments, const char *command,
+                            const char *graph, const char *const *dropped);
+/* Appends a flag and its value, quoted for a shell. */
+void pl_command_add_flag(pl_text *line, const char *flag, const char *value);
 
 #endif

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 #include "base/clock.h"
+#include "base/intern.h"
 #include "base/utf8.h"
 
 #include <cJSON.h>
@@ -85,8 +86,8 @@ void pl_progress(void *context, const char *what, int64_t done, int64_t total)
         pl_text line = {0};
         pl_text_add_printable(&line, what);
         /* Wrapping is switched off, since only the last row could be erased. */
-        fprintf(stderr, "\r\033[K\033[?7l[%lld/%lld] %s\033[?7h", (long long)done, (long long)total,
-                line.chars);
+        fprintf(stderr, "\r\033[K\033[?7l[%lld%s] %s\033[?7h", (long long)done,
+                total ? pl_intern_format("/%lld", (long long)total) : "", line.chars);
         pl_text_release(&line);
         progress.shown = true;
         progress.time = now;

@@ -149,7 +149,9 @@ static void print_next_command(pl_lines *lines, const pl_finding *fault, const c
                                bool names_function)
 {
     pl_text line = {0};
-    const bool died = !strcmp(fault->kind, PL_KIND_DIED) || !strcmp(fault->kind, PL_KIND_PRE_CHECK);
+    const bool died = !strcmp(fault->kind, PL_KIND_DIED) ||
+                      !strcmp(fault->kind, PL_KIND_PRE_CHECK) ||
+                      !strcmp(fault->kind, PL_KIND_CRASH) || !strcmp(fault->kind, PL_KIND_HANG);
     pl_text_add(&line, died ? "  next: passloupe show " : "  next: passloupe diff ");
     if (died) {
         pl_text_add_shell_word(&line, pl_intern_format("%s:%s^", dump, fault->pass));
@@ -162,7 +164,7 @@ static void print_next_command(pl_lines *lines, const pl_finding *fault, const c
         pl_text_add(&line, " --function ");
         pl_text_add_shell_word(&line, fault->function);
     }
-    if (fault->suspect_count)
+    if (fault->suspect_count && !(died && fault->suspects[0].added))
         pl_text_printf(&line, " --op %s -o fault.svg", pl_suspect_reference(&fault->suspects[0]));
     add_line(lines, PL_STYLE_PLAIN, &line);
 }

@@ -1,7 +1,9 @@
-/* Explains the first bad pass of a dump, by our own judgement or by the user's test. */
+/* Explains the first bad pass of a dump, by our own judgement or by the user's test. A GRAPH goes
+ * to bisect_graph.c. */
 #include "analysis/oracle.h"
 #include "cli/inputs.h"
 #include "cli/judging.h"
+#include "cli/searching.h"
 #include "cli/verdict.h"
 
 static pl_status conclude(const pl_arguments *arguments, const pl_operand *operand,
@@ -20,8 +22,7 @@ static void print_answer(void *context, const char *name, pl_status answer)
     pl_warn("%s: %s", name, answer == PL_OK ? "good" : answer == PL_FAULT ? "bad" : "skipped");
 }
 
-static pl_status bisect_by_test(const pl_arguments *arguments, const pl_operand *operand,
-                                pl_error *err)
+static pl_status bisect_by_test(const pl_arguments *arguments, pl_operand *operand, pl_error *err)
 {
     for (const pl_flag *flag = pl_input_flags; flag->name; flag++) {
         if (pl_flag_given(arguments, flag->name))
@@ -59,22 +60,27 @@ static pl_status bisect_by_judge(const pl_arguments *arguments, pl_operand *oper
     return status;
 }
 
+static pl_status bisect_dump(const pl_arguments *arguments, pl_operand *operand, pl_error *err)
+{
+    for (const pl_flag *flag = pl_compile_flags; flag->name; flag++) {
+        if (pl_flag_given(arguments, flag->name))
+            return pl_fail(err, PL_BAD_INPUT,
+                           "%s is for a GRAPH to compile, and %s is a dump; name a graph in it as "
+                           "DUMP:Pass^",
+                           flag->name, arguments->operands.at[0]);
+    }
+    return (pl_flag_given(arguments, "--test") ? bisect_by_test : bisect_by_judge)(arguments,
+                                                                                   operand, err);
+}
+
 static pl_status run_bisect(const pl_arguments *arguments, pl_error *err)
 {
     pl_operand operand;
     PL_TRY(pl_operand_open(arguments->operands.at[0], &operand, err));
-    pl_status status;
-    if (operand.kind != PL_OPERAND_DUMP)
-        status = pl_fail(err, PL_BAD_INPUT,
-                         "%s is one graph, and bisect needs a dump folder; `passloupe compile` "
-                         "makes one, and `passloupe check` judges a graph on its own",
-                         arguments->operands.at[0]);
-    else if (pl_flag_given(arguments, "--test"))
-        status = bisect_by_test(arguments, &operand, err);
-    else
-        status = bisect_by_judge(arguments, &operand, err);
+    const bool is_dump = operand.kind == PL_OPERAND_DUMP;
+    const pl_status status = is_dump ? bisect_dump(arguments, &operand, err) : PL_OK;
     pl_operand_release(&operand);
-    return status;
+    return is_dump ? status : pl_search_run(arguments, pl_bisect_graph, err);
 }
 
 static const pl_flag flags[] = {
@@ -86,11 +92,12 @@ static const pl_flag flags[] = {
 
 const pl_command pl_command_bisect = {
     .name = "bisect",
-    .operands = "DUMP",
-    .summary = "name the first bad pass of a dump, and the op that it broke",
+    .operands = "DUMP | GRAPH",
+    .summary =
+        "name the first bad pass and op of a dump; given a graph to compile, the rewrite too",
     .example = "bisect output/my_kernel --data data",
     .fewest_operands = 1,
     .most_operands = 1,
-    .flags = {flags, pl_input_flags},
+    .flags = {flags, pl_input_flags, pl_compile_flags},
     .run = run_bisect,
 };

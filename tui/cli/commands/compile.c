@@ -2,6 +2,7 @@
 #include "cli/compile_flags.h"
 #include "cli/inputs.h"
 #include "cli/verdict.h"
+#include "search/worker.h"
 
 #include <cjson/cJSON.h>
 #include <signal.h>
@@ -13,7 +14,8 @@ static const pl_flag own_flags[] = {
     {0},
 };
 
-static void print_json(const pl_compile_options *options, pl_compile_result *result)
+static void print_json(const pl_compile_options *options, pl_compile_result *result,
+                       const char *reproduction)
 {
     for (size_t i = 0; i < result->notices.count; i++)
         PL_PUSH(&result->findings.warnings, result->notices.at[i]);
@@ -23,6 +25,8 @@ static void print_json(const pl_compile_options *options, pl_compile_result *res
     cJSON_AddItemToObject(object, "dump",
                           options->dump ? cJSON_CreateString(options->dump) : cJSON_CreateNull());
     cJSON_AddBoolToObject(object, "dump_incomplete", result->record.incomplete);
+    if (reproduction)
+        cJSON_AddStringToObject(object, "reproduce", reproduction);
     cJSON *passes = cJSON_AddArrayToObject(object, "passes");
     for (size_t i = 0; i < result->record.passes.count; i++) {
         const pl_pass_record *record = &result->record.passes.at[i];
@@ -78,10 +82,13 @@ static void print_dump(const char *dump, const pl_compile_result *result)
     pl_text_release(&word);
 }
 
-static void print_text(const pl_compile_job *job, const pl_compile_result *result, double seconds)
+static void print_text(const pl_compile_job *job, const pl_compile_result *result,
+                       const char *reproduction, double seconds)
 {
     const pl_compile_options *options = &job->options;
     pl_verdict_print(&result->findings, result->dumped ? options->dump : NULL);
+    if (reproduction)
+        pl_print("  reproduce: %s\n", reproduction);
     print_extent(&result->record, seconds);
     pl_status verdict = pl_findings_verdict(&result->findings);
     if (verdict == PL_OK)
@@ -94,21 +101,90 @@ static void print_text(const pl_compile_job *job, const pl_compile_result *resul
     print_dump(options->dump, result);
 }
 
+/* The graph that a pass died on is kept, whatever was to be dumped. */
+static pl_status keep_evidence(pl_compile_options *options, pl_error *err)
+{
+    for (size_t i = 0; i < options->plan.count; i++) {
+        pl_planned_pass *planned = &options->plan.at[i];
+        if (pl_guard_died_in(&options->guard, planned->index))
+            planned->switches |= PL_SNAPSHOTS;
+        else if (!options->dump)
+            planned->switches &= ~(PL_SNAPSHOTS | PL_HEALTH_CHECK);
+    }
+    if (options->dump)
+        return PL_OK;
+    char *folder;
+    PL_TRY(pl_folder_make_temporary(&folder, err));
+    options->dump = pl_intern(folder);
+    free(folder);
+    return PL_OK;
+}
+
+/* The command that runs just the pass that died, on its Before snapshot; or NULL if none did. The
+ * names in --rewrites hold only for the original graph. */
+static const char *reproduction_of(const pl_arguments *arguments, const pl_compile_options *options,
+                                   const pl_compile_result *result)
+{
+    const pl_plan *plan = &options->plan;
+    size_t position = 0;
+    while (position < plan->count && !pl_guard_died_in(&options->guard, plan->at[position].index))
+        position++;
+    if (position == plan->count)
+        return NULL;
+    pl_text line = {0};
+    if (options->filter || result->record.incomplete) {
+        pl_compile_command_add(&line, arguments, "compile", arguments->operands.at[0],
+                               (const char *const[]){NULL});
+    } else {
+        const char *verify = options->guard.death.in_checks ? NULL : "--verify";
+        const char *const dropped[] = {
+            "--passes", "--insert", "--disable-pass", "--stop-after", "--dump", "--function",
+            "--data",   "--dim",    "--seed",         verify,         NULL};
+        pl_compile_command_add(
+            &line, arguments, "compile",
+            pl_intern_format("%s:%s^", options->dump, pl_plan_label(plan, position)), dropped);
+        pl_command_add_flag(&line, "--passes", plan->at[position].pass->name);
+    }
+    const char *command = pl_text_intern(&line);
+    pl_text_release(&line);
+    return command;
+}
+
+/* A mistyped name would otherwise make a fault seem to be gone. */
+static void warn_of_idle_rewrites(const pl_selection *selection)
+{
+    enum { MOST_WARNINGS = 5 };
+    for (size_t i = 0, warned = 0; i < selection->items.count && warned < MOST_WARNINGS; i++) {
+        const char *item = selection->items.at[i];
+        if (!strchr(item, '/') || pl_selection_used(selection, item))
+            continue;
+        pl_warn("warning: --rewrites: no pass asked to make %s", item);
+        warned++;
+    }
+}
+
 static pl_status compile(const pl_arguments *arguments, pl_compile_job *job, pl_error *err)
 {
     /* Past a limit on file size a write should fail, which only warns, and not end the process. */
     signal(SIGXFSZ, SIG_IGN);
     job->options.dump = pl_flag_value(arguments, "-o");
+    if (pl_is_worker())
+        return pl_worker_compile(job->graph, job->options, err);
+    if (job->options.guard.death.cause)
+        PL_TRY(keep_evidence(&job->options, err));
     double start = pl_clock_seconds();
     pl_compile_result result;
     pl_status status = pl_compile(job->graph, &job->options, &result, err);
     pl_progress(NULL, NULL, 0, 0);
     for (size_t i = 0; i < result.notices.count; i++)
         pl_warn("warning: %s", result.notices.at[i].message);
+    if (status == PL_OK || status == PL_UNDECIDED)
+        warn_of_idle_rewrites(&job->selection);
+    const char *reproduction = reproduction_of(arguments, &job->options, &result);
     if (status != PL_BAD_INPUT && pl_flag_given(arguments, "--json"))
-        print_json(&job->options, &result);
+        print_json(&job->options, &result, reproduction);
     else if (status != PL_BAD_INPUT)
-        print_text(job, &result, pl_clock_seconds() - start);
+        print_text(job, &result, reproduction, pl_clock_seconds() - start);
     pl_compile_result_release(&result);
     return status;
 }
