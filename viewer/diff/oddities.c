@@ -197,7 +197,8 @@ static void mark_odd_rewrites(pl_diff_group *group)
         specimen item = {
             operand_shapes(&ops[PL_BEFORE]),
             pl_hash_mix(count_unpaired(&ops[PL_BEFORE]), count_unpaired(&ops[PL_AFTER])), i};
-        if (group->items.count >= FEWEST_FOR_SIZES)
+        /* Dead ops that are shared go with whichever removal comes first. */
+        if (group->items.count >= FEWEST_FOR_SIZES && ops[PL_AFTER].count)
             PL_PUSH(&list, item);
         mark_odd_tile(&group->items.at[i]);
     }
