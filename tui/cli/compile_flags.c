@@ -129,7 +129,7 @@ static pl_status apply_tile_flag(const pl_arguments *arguments, pl_tuning *tunin
                            pl_flag_value(arguments, "--tile"));
 }
 
-static pl_status apply_tuning_flags(const pl_arguments *arguments, pl_tuning *tuning, pl_error *err)
+pl_status pl_precision_flags_apply(const pl_arguments *arguments, pl_tuning *tuning, pl_error *err)
 {
     const char *precision = pl_flag_value(arguments, "--precision");
     if (precision)
@@ -140,7 +140,7 @@ static pl_status apply_tuning_flags(const pl_arguments *arguments, pl_tuning *tu
         tuning->keep_fp32 = pl_origins_join(&origins);
         PL_VEC_FREE(&origins);
     }
-    return apply_tile_flag(arguments, tuning, err);
+    return PL_OK;
 }
 
 static pl_status configure(const pl_arguments *arguments, pl_compile_job *job, pl_error *err)
@@ -159,7 +159,8 @@ static pl_status configure(const pl_arguments *arguments, pl_compile_job *job, p
     }
     options->verify = options->verify || pl_flag_given(arguments, "--verify");
     PL_TRY(apply_plan_flags(arguments, options, err));
-    return apply_tuning_flags(arguments, &options->tuning, err);
+    PL_TRY(pl_precision_flags_apply(arguments, &options->tuning, err));
+    return apply_tile_flag(arguments, &options->tuning, err);
 }
 
 static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inputs,

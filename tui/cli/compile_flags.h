@@ -25,6 +25,9 @@ pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *grap
                                  pl_compile_job *job, pl_error *err);
 void pl_compile_job_release(pl_compile_job *job);
 
+/* Applies --precision and --keep-fp32, where they are given. */
+pl_status pl_precision_flags_apply(const pl_arguments *arguments, pl_tuning *tuning, pl_error *err);
+
 /* Whether the flag says how to compile, and is not in the list, which ends in NULL. */
 bool pl_compile_takes(const char *flag, const char *const *but);
 /* Appends "passloupe COMMAND GRAPH", then those of the given flags for which that holds. */
