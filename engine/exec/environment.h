@@ -68,13 +68,13 @@ typedef struct pl_recipe {
     const pl_environment *given; /* the user's arrays and symbols, which win; may be NULL */
 } pl_recipe;
 
-/* Appends up to three legal environments for a graph on its own: in each it runs within bounds and
+/* Appends up to four legal environments for a graph on its own: in each it runs within bounds and
  * writes an outcast. Where there are loop symbols, the first has the last legal iteration, with a
- * ragged tail if there can be one, and the second has the first iteration. A small graph that
- * clips, compares or casts to integers gets one more, with harsh values. Generated floats are exact
- * in their element type, and outcasts start out random too, so that a lost write shows. If none is
- * found it returns what the likeliest attempt gave, PL_FAULT or PL_UNDECIDED, and still appends
- * that attempt, so that running it names the op. */
+ * ragged tail if there can be one, and the second has the first iteration. A small graph also gets
+ * the last but one, and harsh values if it clips, compares or casts to integers. Generated floats
+ * are exact in their element type, and outcasts start out random too, so that a lost write shows.
+ * If none is found it returns what the likeliest attempt gave, PL_FAULT or PL_UNDECIDED, and still
+ * appends that attempt, so that running it names the op. */
 pl_status pl_environments_generate(const pl_graph *graph, const pl_recipe *recipe,
                                    pl_environments *environments, pl_error *err);
 

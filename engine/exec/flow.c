@@ -20,6 +20,8 @@ void pl_flow_release(pl_flow *flow)
 
 static pl_status walk_block(const pl_statement *first, pl_walk *walk, pl_error *err);
 
+enum { TRIPS_AT_EACH_END = 4 };
+
 typedef struct trips {
     int64_t begin, step;
     uint64_t count;
@@ -58,13 +60,16 @@ static pl_status walk_loop(const pl_statement *loop, pl_walk *walk, pl_error *er
     int64_t pinned;
     if (pl_environment_symbol(environment, loop->name, &pinned))
         return makes_trip(&range, pinned) ? walk_block(loop->body, walk, err) : PL_OK;
-    if (range.count > (uint64_t)walk->trips_left)
+    const uint64_t made =
+        walk->skips_middles ? PL_MIN(range.count, 2 * (uint64_t)TRIPS_AT_EACH_END) : range.count;
+    if (made > (uint64_t)walk->trips_left)
         return pl_fail(err, PL_BAD_INPUT,
                        "the loop over %s takes the program past the limit of %d iterations",
                        loop->name, PL_MAX_LOOP_TRIPS);
-    walk->trips_left -= (int64_t)range.count;
+    walk->trips_left -= (int64_t)made;
     const size_t outer_symbols = environment->symbols.count;
-    for (uint64_t trip = 0; status == PL_OK && trip < range.count; trip++) {
+    for (uint64_t k = 0; status == PL_OK && k < made; k++) {
+        const uint64_t trip = k < TRIPS_AT_EACH_END ? k : k + range.count - made;
         const uint64_t index = (uint64_t)range.begin + trip * (uint64_t)range.step;
         pl_environment_bind(environment, loop->name, (int64_t)index);
         status = walk_block(loop->body, walk, err);

@@ -48,6 +48,7 @@ typedef struct pl_walk {
     pl_flow_visitor *visit; /* may be NULL */
     void *context;
     int64_t trips_left; /* past them the walk is PL_BAD_INPUT */
+    bool skips_middles; /* a long loop makes only its first and last few iterations */
 } pl_walk;
 
 pl_status pl_flow_walk(const pl_flow *flow, pl_walk *walk, pl_error *err);

@@ -22,7 +22,9 @@ typedef struct generator {
     pl_mode mode; /* of the trial runs */
     int64_t work; /* of the latest */
     bool reached;
-    iteration first, last;
+    bool idle;                   /* the latest run ended well, but wrote nothing */
+    bool ends_idle;              /* only the last iteration did so */
+    iteration first, late, last; /* `late` is the last but one */
 } generator;
 
 static void keep_symbols(iteration *kept, const pl_environment *environment)
@@ -52,7 +54,8 @@ static pl_status run_once(generator *self, pl_error *err)
         touched = touched || run.outcasts.at[k].touched || run.outcasts.at[k].array.count == 0;
         attempt->finite = attempt->finite && pl_array_is_finite(&run.outcasts.at[k].array);
     }
-    if (status == PL_OK && !touched)
+    self->idle = status == PL_OK && !touched;
+    if (self->idle)
         status = pl_fail(err, PL_UNDECIDED, "it writes no output on any input that was tried");
     pl_run_release(&run);
     return status;
@@ -81,29 +84,43 @@ static pl_status note_visit(void *context, const pl_statement *run, pl_error *er
         return PL_OK;
     if (!self->reached && unbound_symbols(self, environment) > 0)
         return pl_fail(err, PL_UNDECIDED, "no loop binds its symbols");
-    keep_symbols(self->reached ? &self->last : &self->first, environment);
-    if (!self->reached)
+    if (!self->reached) {
+        keep_symbols(&self->first, environment);
         keep_symbols(&self->last, environment);
+    }
+    const iteration spare = self->late;
+    self->late = self->last;
+    self->last = spare;
+    keep_symbols(&self->last, environment);
     self->reached = true;
     return PL_OK;
+}
+
+static pl_status walk_flow(generator *self, bool skips_middles, pl_error *err)
+{
+    pl_walk walk = {self->attempt->environment, note_visit, self, MOST_TRIPS_WALKED, skips_middles};
+    self->reached = self->ends_idle = false;
+    const pl_status status = pl_flow_walk(self->flow, &walk, err);
+    self->attempt->work += MOST_TRIPS_WALKED - walk.trips_left;
+    return status;
 }
 
 static pl_status attempt_in_flow(generator *self, pl_error *err)
 {
     pl_environment *environment = self->attempt->environment;
-    pl_walk walk = {environment, note_visit, self, MOST_TRIPS_WALKED};
-    self->reached = false;
-    const pl_status status = pl_flow_walk(self->flow, &walk, err);
-    self->attempt->work += MOST_TRIPS_WALKED - walk.trips_left;
-    PL_TRY(status);
+    const pl_status status = walk_flow(self, false, err);
+    PL_TRY(status == PL_BAD_INPUT ? walk_flow(self, true, err) : status);
     if (!self->reached)
         return pl_fail(err, PL_UNDECIDED, "control flow never reaches it");
-    if (self->own_symbols > 0 && differ(&self->first, &self->last)) {
+    const bool twice = self->own_symbols > 0 && differ(&self->first, &self->last);
+    if (twice) {
         restore_symbols(environment, &self->first);
         PL_TRY(run_once(self, err));
     }
     restore_symbols(environment, &self->last);
-    return run_once(self, err);
+    const pl_status last = run_once(self, err);
+    self->ends_idle = twice && self->idle;
+    return last;
 }
 
 static void bind_all(generator *self, const iteration *given, int64_t index)
@@ -143,8 +160,10 @@ static pl_status attempt_alone(generator *self, pl_error *err)
     }
     bind_all(self, &given, status == PL_OK ? index : 0);
     keep_symbols(&self->first, environment);
-    if (chooses && status == PL_OK)
-        bind_all(self, &given, last_legal_index(self, &given, index));
+    const int64_t last = chooses && status == PL_OK ? last_legal_index(self, &given, index) : index;
+    bind_all(self, &given, PL_MAX(index, last - 1));
+    keep_symbols(&self->late, environment);
+    bind_all(self, &given, status == PL_OK ? last : 0);
     keep_symbols(&self->last, environment);
     PL_VEC_FREE(&given);
     return status;
@@ -242,6 +261,23 @@ static void add_harsh(generator *self, const pl_recipe *recipe, size_t model,
     self->attempt = NULL;
 }
 
+/* A ragged iteration leaves the last tiles empty, and at index 0 a lost term of an offset is 0. */
+static void add_late(generator *self, size_t model, pl_environments *environments)
+{
+    pl_environment late;
+    if (self->work > CHEAP_WORK || !differ(&self->late, &self->first) ||
+        !differ(&self->late, &self->last) ||
+        pl_environment_copy(&late, &environments->at[model], NULL) != PL_OK)
+        return;
+    restore_symbols(&late, &self->late);
+    self->attempt = &(pl_attempt){&late};
+    if (run_once(self, NULL) == PL_OK)
+        PL_PUSH(environments, late);
+    else
+        pl_environment_release(&late);
+    self->attempt = NULL;
+}
+
 pl_status pl_environments_generate_in(const pl_graph *graph, const pl_flow *flow,
                                       const pl_unknowns *program, const pl_recipe *recipe,
                                       pl_environments *environments, pl_error *err)
@@ -256,6 +292,9 @@ pl_status pl_environments_generate_in(const pl_graph *graph, const pl_flow *flow
         self.flow = NULL;
     pl_status status =
         pl_unknowns_search(&self.unknowns, recipe, attempt_function, &self, &last, err);
+    /* A loop of a fixed length may always end past the data. */
+    if (self.ends_idle)
+        status = PL_OK;
     /* Some paths are dead by construction. They run as if there were no conditions. */
     if (status != PL_OK && self.flow && !self.reached) {
         self.flow = NULL;
@@ -265,14 +304,17 @@ pl_status pl_environments_generate_in(const pl_graph *graph, const pl_flow *flow
     }
     const bool has_first = status == PL_OK && differ(&self.first, &self.last) &&
                            pl_environment_copy(&first, &last, NULL) == PL_OK;
+    const size_t model = environments->count;
     PL_PUSH(environments, last);
     if (has_first) {
         restore_symbols(&first, &self.first);
         PL_PUSH(environments, first);
+        add_late(&self, model, environments);
     }
     if (status == PL_OK && recipe->values == PL_VALUES_PLAIN && deserves_harsh_values(&self))
-        add_harsh(&self, recipe, environments->count - 1 - has_first, environments);
+        add_harsh(&self, recipe, model, environments);
     PL_VEC_FREE(&self.first);
+    PL_VEC_FREE(&self.late);
     PL_VEC_FREE(&self.last);
     pl_unknowns_release(&self.unknowns);
     return status;

@@ -45,16 +45,17 @@ static int64_t greatest_divisor(int64_t a, int64_t b)
 }
 
 /* The last place comes first, and none repeats until all have come: a scatter to a repeated place
- * would depend on the order of its tiles. */
+ * would depend on the order of its tiles. No row repeats the one above. */
 static void fill_places(pl_array *array, int64_t places, pl_random *random)
 {
     places = PL_MAX(1, PL_MIN(places, pl_real_to_int(pl_dtype_highest(array->dtype))));
     int64_t stride = pl_random_int(random, 1, places), place = places - 1;
     while (greatest_divisor(stride, places) != 1)
         stride--;
+    const int64_t row = array->shape->count ? array->shape->at[array->shape->count - 1] : 1;
     for (size_t k = 0; k < array->count; k++) {
         array->values[k] = (double)place;
-        place = (place + stride) % places;
+        place = (place + stride + (row % places == 0 && (int64_t)(k + 1) % row == 0)) % places;
     }
 }
 
@@ -80,15 +81,25 @@ static double invent_datum(pl_random *random, pl_dtype dtype, int caution)
                                  LARGEST_DATUM);
 }
 
+static int64_t places_for(const pl_parameter *parameter, const pl_choice *choice)
+{
+    int64_t places = parameter->places;
+    if (parameter->purpose == PL_FOR_EXPRESSIONS || places == 0)
+        places = LARGEST_OFFSET + 1;
+    else if (places < 0)
+        places = PL_MIN(-places, PL_MAX_ELEMENTS) * PL_MIN(choice->extent, PL_MAX_ELEMENTS);
+    return choice->caution ? PL_MIN(places, 1 + PL_MOST_CAUTION - choice->caution) : places;
+}
+
 static void fill_integers(const pl_parameter *parameter, const pl_choice *choice, pl_array *array,
                           pl_random *random)
 {
     const pl_purpose purpose = parameter->purpose;
-    if (purpose == PL_FOR_INDEXING || purpose == PL_FOR_EXPRESSIONS) {
-        const int64_t most = purpose == PL_FOR_INDEXING ? parameter->places : LARGEST_OFFSET + 1;
-        fill_places(array,
-                    choice->caution ? PL_MIN(most, 1 + PL_MOST_CAUTION - choice->caution) : most,
-                    random);
+    if (purpose >= PL_FOR_INDEXING && purpose <= PL_FOR_EXPRESSIONS) {
+        fill_places(array, places_for(parameter, choice), random);
+        /* An odd length is ragged for any tile, and never empty. */
+        for (size_t k = 0; purpose == PL_FOR_LENGTHS && k < array->count; k++)
+            array->values[k] = (double)((int64_t)array->values[k] | 1);
         return;
     }
     for (size_t k = 0; k < array->count; k++)

@@ -7,6 +7,7 @@ enum {
     USUAL_WINDOW = 8,
     LONGEST_WINDOW = 1 << 16,
     LARGEST_BOUND = 1 << 20,
+    MODEST_ELEMENTS = 1 << 24,
     /* In ops run and kilobytes filled: a few seconds. */
     WORK_BUDGET = 4000000,
 };
@@ -50,6 +51,8 @@ static bool is_stale(const search *self, const pl_parameter *parameter, const pl
         return true;
     if (pl_dtype_is_float(parameter->dtype))
         return old->values != choice->values;
+    if (parameter->places < 0 && old->extent != choice->extent)
+        return true;
     return old->bound != choice->bound || old->caution != choice->caution;
 }
 
@@ -64,6 +67,16 @@ static pl_status make_argument(const search *self, const pl_parameter *parameter
     if (given)
         shaped.shape = given->shape;
     return pl_parameter_invent(&shaped, choice, self->recipe->seed, array, err);
+}
+
+static pl_status refill(search *self, const pl_parameter *parameter, const pl_choice *choice,
+                        pl_error *err)
+{
+    pl_array array;
+    PL_TRY(make_argument(self, parameter, choice, &array, err));
+    self->work += (int64_t)array.count / 128;
+    pl_environment_put(self->environment, parameter->name, &array);
+    return PL_OK;
 }
 
 static pl_status check_size(const search *self, const pl_choice *choice, pl_error *err)
@@ -96,16 +109,12 @@ static pl_status fill(search *self, const pl_choice *choice, pl_error *err)
     }
     for (size_t k = 0; k < self->unknowns->parameters.count; k++) {
         const pl_parameter *parameter = &self->unknowns->parameters.at[k];
-        if (!is_stale(self, parameter, choice))
-            continue;
-        pl_array array;
-        const pl_status status = make_argument(self, parameter, choice, &array, err);
+        const pl_status status =
+            is_stale(self, parameter, choice) ? refill(self, parameter, choice, err) : PL_OK;
         if (status != PL_OK) {
             self->filled.extent = -1;
             return status;
         }
-        self->work += (int64_t)array.count / 128;
-        pl_environment_put(self->environment, parameter->name, &array);
     }
     self->filled = *choice;
     return PL_OK;
@@ -132,6 +141,22 @@ static bool invents(const search *self, bool floats, pl_purpose first, pl_purpos
     return false;
 }
 
+/* Positive values hide a lost ABS or RELU, so each input that can do without them does. */
+static void restore_signs(search *self, const pl_choice *plain)
+{
+    pl_choice positive = *plain;
+    positive.values = PL_VALUES_POSITIVE;
+    for (size_t k = 0; k < self->unknowns->parameters.count && self->work <= WORK_BUDGET; k++) {
+        const pl_parameter *input = &self->unknowns->parameters.at[k];
+        pl_attempt report;
+        if (input->purpose != PL_FOR_DATA || !pl_dtype_is_float(input->dtype) ||
+            is_given(self, input) || refill(self, input, plain, NULL) != PL_OK)
+            continue;
+        if (attempt(self, &positive, &report, NULL) != PL_OK || !report.finite)
+            (void)refill(self, input, &positive, NULL);
+    }
+}
+
 /* NaNs hide faults, so other values are preferred if they avoid them. */
 static pl_status prefer_finite(search *self, const pl_choice *legal, pl_error *err)
 {
@@ -139,9 +164,33 @@ static pl_status prefer_finite(search *self, const pl_choice *legal, pl_error *e
     pl_attempt report;
     other.values = PL_VALUES_POSITIVE;
     if (legal->values == PL_VALUES_PLAIN && invents(self, true, PL_FOR_DATA, PL_FOR_DATA) &&
-        attempt(self, &other, &report, NULL) == PL_OK && report.finite)
-        return PL_OK;
+        attempt(self, &other, &report, NULL) == PL_OK && report.finite) {
+        restore_signs(self, legal);
+        return attempt(self, &other, &report, err);
+    }
     return self->filled.values == legal->values ? PL_OK : attempt(self, legal, &report, err);
+}
+
+/* Odd, so that it is ragged for any tile, and shows an extent that is rounded to even. */
+static int64_t tail_of(int64_t window)
+{
+    return window == 2 ? 1 : (5 * window + 7) / 8 | 1;
+}
+
+/* A box that is not moved about, but only cut to a length, needs one that reaches its last tile. */
+static void list_ragged(const search *self, int64_t window, candidates *lengths)
+{
+    const int64_t usual = 2 * window + tail_of(window);
+    const pl_choice filling = {(PL_MIN(self->unknowns->length, LONGEST_WINDOW) - 1) | 1};
+    double elements = 0;
+    for (size_t k = 0; filling.extent > usual && k < self->unknowns->parameters.count; k++) {
+        const pl_parameter *parameter = &self->unknowns->parameters.at[k];
+        const int64_t count = pl_ints_product(pl_parameter_shape(parameter, &filling));
+        elements += !is_open(parameter) ? 0 : count < 0 ? MODEST_ELEMENTS : (double)count;
+    }
+    if (filling.extent > usual && elements < MODEST_ELEMENTS)
+        PL_PUSH(lengths, filling.extent);
+    PL_PUSH(lengths, usual);
 }
 
 /* Long enough for two whole windows and a ragged third; then extents that need no tail; then those
@@ -164,21 +213,26 @@ static void list_extents(const search *self, int64_t window, candidates *extents
         }
         needed = needed || is_open(parameter);
     }
-    const int64_t tail = (5 * window + 7) / 8;
-    const int64_t all[] = {
-        2 * window + tail, 3 * window,          window,      2, 1, 4 * window, 15 * window + tail,
-        16 * window,       127 * window + tail, 128 * window};
-    for (size_t k = 0; k < (needed ? PL_COUNT_OF(all) : 1); k++)
-        PL_PUSH(extents, all[k]);
+    const int64_t tail = tail_of(window);
+    const int64_t others[] = {
+        3 * window,          window,      2, 1, 4 * window, 15 * window + tail, 16 * window,
+        127 * window + tail, 128 * window};
+    list_ragged(self, window, extents);
+    if (!needed)
+        extents->count = 1;
+    for (size_t k = 0; needed && k < PL_COUNT_OF(others); k++)
+        PL_PUSH(extents, others[k]);
 }
 
 /* A bound may be a length or a count of windows. Unrolled paths need large ones of either parity.
  */
 static void list_bounds(const search *self, int64_t window, candidates *bounds)
 {
-    PL_PUSH(bounds, 2 * window + (5 * window + 7) / 8);
-    if (!invents(self, false, PL_FOR_CONTROL, PL_FOR_CONTROL))
+    list_ragged(self, window, bounds);
+    if (!invents(self, false, PL_FOR_CONTROL, PL_FOR_CONTROL)) {
+        bounds->count = 1;
         return;
+    }
     const int64_t small[] = {5, 4, 3, 2, 1, 0};
     for (size_t k = 0; k < PL_COUNT_OF(small); k++)
         PL_PUSH(bounds, small[k]);

@@ -189,19 +189,30 @@ static void survey_list(void *context, const pl_syms *list)
         survey_expression(self, list->at[k]);
 }
 
-static void note_window(pl_unknowns *unknowns, const pl_op *op)
+/* The longest axis of the box that an op moves, among those for which `list` is no constant. */
+static int64_t longest_dynamic_axis(const pl_op *op, const pl_syms *list)
 {
-    const pl_syms *offset = op->move.dyn_offset;
-    if (!offset || op->input_count == 0 || op->output_count == 0)
-        return;
+    if (!list || op->input_count == 0 || op->output_count == 0)
+        return 0;
     const pl_ints *box =
         (pl_op_in_family(op, PL_FAMILY_WRITE) ? op->inputs : op->outputs)[0]->shape;
-    for (int axis = 0; box && axis < PL_MIN(offset->count, box->count); axis++)
-        if (!pl_sym_is_int(offset->at[axis], NULL))
-            unknowns->window = PL_MAX(unknowns->window, box->at[axis]);
+    int64_t longest = 0;
+    for (int axis = 0; box && axis < PL_MIN(list->count, box->count); axis++)
+        if (!pl_sym_is_int(list->at[axis], NULL))
+            longest = PL_MAX(longest, box->at[axis]);
+    return longest;
 }
 
-/* How many places an operand chooses among; 0 if it is no index, or that is not known. */
+/* An index of a paged cache counts rows over all its pages. */
+static int64_t rows_of_cache(const pl_ints *shape)
+{
+    if (!shape || shape->count == 0)
+        return 0;
+    const int64_t page = shape->count == 4 ? PL_MAX(shape->at[1], 1) : 1;
+    return PL_MAX(-1, PL_MIN(shape->at[0], PL_MAX_ELEMENTS)) * PL_MIN(page, PL_MAX_ELEMENTS);
+}
+
+/* How many places an operand chooses among, counted as in pl_parameter; 0 if it is no index. */
 static int64_t places_of(const pl_op *op, int input)
 {
     const pl_ints *shape = op->inputs[0]->shape;
@@ -222,11 +233,16 @@ static int64_t places_of(const pl_op *op, int input)
     case PL_OP_INDEX_PUT:
         return input >= 2 && input - 2 < shape->count ? shape->at[input - 2] : 0;
     case PL_OP_INDEX_OUTCAST:
-        shape = op->input_count == 3 ? op->inputs[2]->shape : NULL;
-        return input == 1 && shape && shape->count > 0 ? shape->at[0] : 0;
+        return input == 1 && op->input_count == 3 ? rows_of_cache(op->inputs[2]->shape) : 0;
     default:
         return 0;
     }
+}
+
+/* An open extent can be made to fit, and so a fixed one decides. */
+static int64_t fewer_places(int64_t a, int64_t b)
+{
+    return a == 0 || b == 0 ? a + b : a > 0 && b > 0 ? PL_MIN(a, b) : PL_MAX(a, b);
 }
 
 /* Follows an integer incast through the ops that keep it one. */
@@ -241,8 +257,8 @@ static int64_t places_indexed(const pl_tensor *incast)
         PL_EACH_USE (use, tensor->consumers) {
             const int64_t places = places_of(use->op, use->index);
             const pl_tensor *next = use->op->output_count > 0 ? use->op->outputs[0] : NULL;
-            if (places > 0) {
-                fewest = fewest ? PL_MIN(fewest, places) : places;
+            if (places != 0) {
+                fewest = fewer_places(fewest, places);
             } else if (next && !pl_dtype_is_float(next->raw->dtype) &&
                        !pl_op_has_trait(use->op, PL_GIVES_BOOL) &&
                        !pl_map_get(&seen, PL_KEY(next))) {
@@ -264,8 +280,8 @@ static void declare_input(pl_unknowns *unknowns, const char *name, const pl_tens
         pl_dtype_is_float(dtype) || dtype == PL_BOOL ? 0 : places_indexed(incast);
     pl_parameter *input =
         declare(unknowns, name, incast->raw, places ? PL_FOR_INDEXING : PL_FOR_DATA);
-    if (places && (input->places == 0 || places < input->places))
-        input->places = places;
+    if (input->purpose == PL_FOR_INDEXING)
+        input->places = fewer_places(input->places, places);
     input->input_position = position;
 }
 
@@ -275,6 +291,30 @@ static void declare_output(pl_unknowns *unknowns, const char *name, const pl_ten
     pl_parameter *output = declare(unknowns, name, outcast->raw, PL_FOR_OUTPUT);
     output->is_written = output->is_written || !outcast->is_incast || outcast->producers.count > 0;
     output->output_position = position;
+}
+
+static void survey_graph(pl_unknowns *unknowns, const pl_graph *graph, const pl_environment *names)
+{
+    const pl_function *entry = pl_graph_entry(graph);
+    survey all = {unknowns, names, PL_FOR_LENGTHS}, offsets = {unknowns, names, PL_FOR_EXPRESSIONS};
+    for (int port = 0; port < pl_port_count(entry); port++)
+        survey_list(&all, pl_port_tensor(entry, port)->valid_shape);
+    for (size_t part = 0; part < pl_graph_part_count(graph); part++) {
+        PL_EACH_OP (op, pl_graph_part(graph, part)) {
+            pl_op_visit_expressions(op, survey_list, &all);
+            survey_list(&offsets, op->move.dyn_offset);
+            survey_list(&offsets, op->call.words);
+            unknowns->window =
+                PL_MAX(unknowns->window, longest_dynamic_axis(op, op->move.dyn_offset));
+            unknowns->length =
+                PL_MAX(unknowns->length, longest_dynamic_axis(op, op->move.valid_shape));
+        }
+    }
+    for (size_t k = 0; k < unknowns->parameters.count; k++)
+        if (unknowns->parameters.at[k].purpose == PL_FOR_LENGTHS)
+            unknowns->parameters.at[k].places = unknowns->length;
+    pl_map_release(&all.seen);
+    pl_map_release(&offsets.seen);
 }
 
 void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
@@ -287,16 +327,7 @@ void pl_unknowns_add_graph(pl_unknowns *unknowns, const pl_graph *graph,
     for (size_t k = 0; k < names->outcasts.count; k++)
         if (names->outcasts.at[k])
             declare_output(unknowns, names->outcasts.at[k], entry->outcasts.at[k].tensor, (int)k);
-    survey self = {unknowns, names, PL_FOR_EXPRESSIONS};
-    for (int port = 0; port < pl_port_count(entry); port++)
-        survey_list(&self, pl_port_tensor(entry, port)->valid_shape);
-    for (size_t part = 0; part < pl_graph_part_count(graph); part++) {
-        PL_EACH_OP (op, pl_graph_part(graph, part)) {
-            pl_op_visit_expressions(op, survey_list, &self);
-            note_window(unknowns, op);
-        }
-    }
-    pl_map_release(&self.seen);
+    survey_graph(unknowns, graph, names);
 }
 
 void pl_unknowns_add_lone_graph(pl_unknowns *unknowns, const pl_graph *graph)

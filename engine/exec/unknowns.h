@@ -9,7 +9,8 @@ typedef enum pl_purpose {
     PL_FOR_OUTPUT,
     PL_FOR_DATA,
     PL_FOR_INDEXING,    /* a gather or a scatter takes them as places along an axis */
-    PL_FOR_EXPRESSIONS, /* offsets and lengths are computed from them */
+    PL_FOR_LENGTHS,     /* valid extents are computed from them */
+    PL_FOR_EXPRESSIONS, /* so are offsets */
     PL_FOR_CONTROL,     /* so are loop bounds and conditions */
 } pl_purpose;
 
@@ -18,7 +19,9 @@ typedef struct pl_parameter {
     pl_dtype dtype;
     const pl_ints *shape; /* -1 where it is open */
     pl_purpose purpose;
-    int64_t places;   /* for indexing: the extent of the shortest axis that it indexes */
+    /* For indexing: the extent of the shortest axis that it indexes, or -N for N times an open
+     * extent. For lengths: the longest box that one may describe. */
+    int64_t places;
     bool is_inferred; /* no port declares it: all that is known comes from expressions */
     bool is_read, is_written;
     int input_position, output_position; /* among the ports that last declared it, or -1 */
@@ -29,6 +32,7 @@ typedef struct pl_unknowns {
     PL_VEC(pl_parameter) parameters;
     PL_VEC(const char *) symbols; /* loop indexes */
     int64_t window;               /* the longest box that is addressed by an expression */
+    int64_t length;               /* the longest box whose valid extent is an expression */
 } pl_unknowns;
 
 /* Gives each port of the entry function a name that only ports of the same argument share. */

@@ -60,13 +60,53 @@ static const char *chosen(const char *text, const char *body, const pl_environme
 static void the_ragged_last_iteration_comes_first(void **state)
 {
     (void)state;
-    assert_string_equal(chosen(rows, NULL, NULL), "i=2, x is [21, 4]; i=0, x is [21, 4]");
+    assert_string_equal(chosen(rows, NULL, NULL),
+                        "i=2, x is [21, 4]; i=0, x is [21, 4]; i=1, x is [21, 4]");
     pl_environment given = {0};
     pl_environment_bind(&given, "x", 100);
-    assert_string_equal(chosen(rows, NULL, &given), "i=12, x is [100, 4]; i=0, x is [100, 4]");
+    assert_string_equal(chosen(rows, NULL, &given),
+                        "i=12, x is [100, 4]; i=0, x is [100, 4]; i=11, x is [100, 4]");
     pl_environment_bind(&given, "i", 5);
     assert_string_equal(chosen(rows, NULL, &given), "i=5, x is [100, 4]");
     pl_environment_release(&given);
+}
+
+static void the_tail_is_odd_whatever_the_window(void **state)
+{
+    (void)state;
+    const char *wide = pl_test_replace(rows, "[8,4]", "[32,4]");
+    while (strstr(wide, "i*8"))
+        wide = pl_test_replace(wide, "i*8", "i*32");
+    pl_assert_contains(chosen(wide, NULL, NULL), "i=2, x is [85, 4]");
+}
+
+static void a_length_reaches_the_end_of_its_box(void **state)
+{
+    (void)state;
+    const char *graph = "input %x : fp32[-1,4] \"x\"\ninput %n : int32[1] \"n\"\n"
+                        "%a : [128,4] = VIEW %x offset=[0,0] "
+                        "valid=[RUNTIME_GetInputData(ARG_n,RUNTIME_int32_t,0),4]\n"
+                        "%y : [128,4] = ASSEMBLE %a offset=[0,0]\noutput %y\n";
+    pl_environments all = generate(graph, 1);
+    assert_true(pl_environment_array(all.at, "n")->values[0] == 127);
+    assert_int_equal(pl_environment_array(all.at, "x")->shape->at[0], 127);
+    pl_environments_release(&all);
+}
+
+static void long_loops_are_walked_at_their_ends(void **state)
+{
+    (void)state;
+    pl_assert_contains(
+        chosen(rows, "LOOP(VAR_j, 0, 500000, 1) {\nLOOP(VAR_i, 0, 3, 1) {\n" LAUNCH(7) "}\n}\n",
+               NULL),
+        "j=499999, i=2, x is [21, 4]");
+}
+
+static void a_loop_may_end_past_the_data(void **state)
+{
+    (void)state;
+    pl_assert_contains(chosen(rows, "LOOP(VAR_i, 0, 5000, 1) {\n" LAUNCH(7) "}\n", NULL),
+                       "i=0, x is [21, 4]");
 }
 
 static void a_kernel_without_tail_handling_gets_whole_windows(void **state)
@@ -74,10 +114,11 @@ static void a_kernel_without_tail_handling_gets_whole_windows(void **state)
     (void)state;
     const char *loop =
         "LOOP(VAR_i, 0, (RUNTIME_GetInputShapeDim(ARG_x, 0) + 7) / 8, 1) {\n" LAUNCH(7) "}\n";
-    assert_string_equal(chosen(rows, loop, NULL), "i=2, x is [21, 4]; i=0, x is [21, 4]");
+    assert_string_equal(chosen(rows, loop, NULL),
+                        "i=2, x is [21, 4]; i=0, x is [21, 4]; i=1, x is [21, 4]");
     assert_string_equal(
         chosen(pl_test_replace(rows, "RUNTIME_GetInputShapeDim(ARG_x,0)-i*8", "8"), loop, NULL),
-        "i=2, x is [24, 4]; i=0, x is [24, 4]");
+        "i=2, x is [24, 4]; i=0, x is [24, 4]; i=1, x is [24, 4]");
 }
 
 static void bounds_grow_until_the_function_is_reached(void **state)
@@ -94,7 +135,7 @@ static void a_dead_path_is_run_all_the_same(void **state)
 {
     (void)state;
     assert_string_equal(chosen(rows, "LOOP(VAR_i, 0, 0, 1) {\n" LAUNCH(7) "}\n", NULL),
-                        "i=2, x is [21, 4]; i=0, x is [21, 4]");
+                        "i=2, x is [21, 4]; i=0, x is [21, 4]; i=1, x is [21, 4]");
 }
 
 static void a_graph_that_never_fits_still_gets_its_likeliest_attempt(void **state)
@@ -119,6 +160,32 @@ static void indexes_are_legal_and_do_not_repeat(void **state)
     for (size_t k = 0; k < indexes->count; k++)
         seen |= 1U << (int)indexes->values[k];
     assert_int_equal(seen, 0xfff);
+    pl_environments_release(&all);
+}
+
+static void a_paged_cache_is_never_written_twice_in_one_row(void **state)
+{
+    (void)state;
+    pl_environments all = generate("input %s : fp32[8,5,1,2]\ninput %k : int64[8,5] \"k\"\n"
+                                   "input %c : fp32[-1,2,1,2]\n"
+                                   "%y = INDEX_OUTCAST %s, %k, %c\noutput %y\n",
+                                   1);
+    const pl_array *indexes = pl_environment_array(all.at, "k");
+    uint64_t seen = 0;
+    for (size_t k = 0; k < indexes->count; k++)
+        seen |= (uint64_t)1 << (int)indexes->values[k];
+    assert_int_equal(__builtin_popcountll(seen), 40);
+    pl_environments_release(&all);
+}
+
+static void rows_of_indexes_differ(void **state)
+{
+    (void)state;
+    pl_environments all = generate("input %t : fp32[2,8]\ninput %k : int32[2,8] \"k\"\n"
+                                   "%y = GATHER_ELEMENT %t, %k axis=1\noutput %y\n",
+                                   1);
+    const double *indexes = pl_environment_array(all.at, "k")->values;
+    assert_true(indexes[0] != indexes[8]);
     pl_environments_release(&all);
 }
 
@@ -153,12 +220,18 @@ static void floats_suit_the_graph(void **state)
     pl_environments positive = generate(pl_test_replace(graph, "NEG", "LN"), 1);
     assert_true(range_of(positive.at).lowest >= 0.25);
 
+    pl_environments mixed =
+        generate(pl_test_replace(graph, "%y = NEG %x",
+                                 "input %v : fp16[200]\n%r = SQRT %v\n%y = DIV %x, %r"),
+                 1);
+    assert_true(range_of(mixed.at).lowest < -0.9);
+
     pl_environments clipped = generate(pl_test_replace(graph, "NEG %x", "MINS %x SCALAR=6.0"), 1);
     assert_int_equal(clipped.count, 2);
     const range harsh = range_of(&clipped.at[1]);
     assert_true(harsh.lowest < -6 && harsh.highest > 6 && harsh.zeros > 0);
 
-    pl_environments *all[] = {&plain, &again, &other, &positive, &clipped};
+    pl_environments *all[] = {&plain, &again, &other, &positive, &mixed, &clipped};
     for (size_t k = 0; k < PL_COUNT_OF(all); k++)
         pl_environments_release(all[k]);
 }
@@ -289,6 +362,12 @@ int main(void)
         cmocka_unit_test(damaged_control_flow_is_refused_with_its_line),
         cmocka_unit_test(loops_that_do_not_end_are_refused),
         cmocka_unit_test(recorded_loops_take_the_path_whose_conditions_hold),
+        cmocka_unit_test(the_tail_is_odd_whatever_the_window),
+        cmocka_unit_test(a_length_reaches_the_end_of_its_box),
+        cmocka_unit_test(long_loops_are_walked_at_their_ends),
+        cmocka_unit_test(a_loop_may_end_past_the_data),
+        cmocka_unit_test(a_paged_cache_is_never_written_twice_in_one_row),
+        cmocka_unit_test(rows_of_indexes_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
