@@ -74,6 +74,7 @@ static const struct {
     {PL_RULES_TYPES, 0, pl_check_types},
     {PL_RULES_PARTITION, 0, pl_check_partition},
     {PL_RULES_ALIASES, PL_PROP_ALIASED, pl_check_aliases},
+    {PL_RULES_MEMORY, PL_PROP_PADDED, pl_check_buffers},
     {PL_RULES_MEMORY, PL_PROP_SCHEDULED, pl_check_memory},
     {PL_RULES_WORKSPACE, PL_PROP_WORKSPACE, pl_check_workspace},
     {PL_RULES_SYNC, PL_PROP_SYNCHRONISED, pl_check_sync},

@@ -37,6 +37,7 @@ void pl_check_opaque(pl_rule_context *cx); /* the only rules for an opaque graph
 void pl_check_types(pl_rule_context *cx);
 void pl_check_partition(pl_rule_context *cx);
 void pl_check_aliases(pl_rule_context *cx);
+void pl_check_buffers(pl_rule_context *cx);
 void pl_check_memory(pl_rule_context *cx);
 void pl_check_workspace(pl_rule_context *cx);
 void pl_check_sync(pl_rule_context *cx);

@@ -24,6 +24,7 @@ typedef struct last_uses {
 
 typedef struct machine {
     pl_rule_context *cx;
+    bool has_addresses;
     pl_op_list ops; /* those walked so far */
     moment issued, known[PIPES];
     PL_VEC(flag) flags;
@@ -117,11 +118,13 @@ static bool has_address(const pl_tensor *tensor)
 }
 
 /* Which part of a DDR buffer a call touches is not known here, so each buffer counts as one byte.
- */
-static pl_range footprint(const pl_tensor *tensor)
+ * So does each on-chip buffer where the file has no addresses, and then DDR is left out. */
+static pl_range footprint(const machine *core, const pl_tensor *tensor)
 {
-    if (has_address(tensor))
+    if (core->has_addresses && has_address(tensor))
         return pl_range_in_plane(tensor->mem_range, (int)tensor->memory);
+    if (!core->has_addresses && !pl_memory_is_on_chip(tensor->memory))
+        return (pl_range){0};
     const int64_t id =
         (tensor->mem_id >= 0 ? tensor->mem_id : pl_raw_buffer(tensor->raw)) & INT32_MAX;
     return pl_range_in_plane((pl_range){id, id + 1}, PL_MEM_UNKNOWN);
@@ -142,7 +145,7 @@ typedef struct hazard {
 static void find_hazard(const machine *core, pl_pipe start, const pl_tensor *tensor, bool writes,
                         hazard *latest)
 {
-    const pl_range run = pl_segments_of(&core->segments, footprint(tensor));
+    const pl_range run = pl_segments_of(&core->segments, footprint(core, tensor));
     for (int64_t segment = run.start; segment < run.end; segment++) {
         const last_uses *uses = &core->uses[segment];
         for (pl_pipe pipe = 0; pipe < PL_PIPE_UNKNOWN; pipe++) {
@@ -164,10 +167,11 @@ static void report_race(machine *core, const pl_op *op, hazard race)
     const pl_pipe from = pl_op_pipe(earlier), to = pl_op_start_pipe(op);
     const pl_tensor *tensor = race.tensor;
     const char *place =
-        has_address(tensor)
+        core->has_addresses && has_address(tensor)
             ? pl_intern_format("%s [%lld, %lld)", pl_memory_name(tensor->memory),
                                (long long)tensor->mem_range.start, (long long)tensor->mem_range.end)
-            : pl_intern_format("DDR buffer @%lld", (long long)pl_raw_buffer(tensor->raw));
+            : pl_intern_format("%s buffer @%lld", pl_memory_name(tensor->memory),
+                               (long long)pl_raw_buffer(tensor->raw));
     const char *missing =
         from == to ? pl_intern_format("BAR.%s", pl_pipe_name(to))
                    : pl_intern_format("flag from %s to %s", pl_pipe_name(from), pl_pipe_name(to));
@@ -197,7 +201,7 @@ static void issue(machine *core, const pl_op *op)
     core->issued.at[end] = position;
     learn(&core->known[end], &core->known[start]);
     for (int i = 0; i < operand_count; i++) {
-        const pl_range run = pl_segments_of(&core->segments, footprint(pl_op_operand(op, i)));
+        const pl_range run = pl_segments_of(&core->segments, footprint(core, pl_op_operand(op, i)));
         for (int64_t segment = run.start; segment < run.end; segment++) {
             last_uses *uses = &core->uses[segment];
             (i < op->input_count ? &uses->read : &uses->write)->at[end] = position;
@@ -214,28 +218,21 @@ bool pl_has_cross_core_flags(const pl_function *leaf)
     return false;
 }
 
-/* NULL if the leaf's pipes can be followed. */
-static const char *obstacle(const pl_function *leaf)
-{
-    if (!pl_leaf_has_addresses(leaf))
-        return "the snapshot holds no addresses, so races were not checked";
-    if (pl_has_cross_core_flags(leaf))
-        return "flags between cube and vector cores are not modelled, so races were not checked";
-    return NULL;
-}
-
 void pl_check_sync(pl_rule_context *cx)
 {
     if (cx->function == cx->graph->root)
         return;
-    const char *reason = obstacle(cx->function);
-    if (reason) {
-        pl_rule_give_up(cx, reason);
+    if (pl_has_cross_core_flags(cx->function)) {
+        pl_rule_give_up(
+            cx, "flags between cube and vector cores are not modelled, so races were not checked");
         return;
     }
-    machine core = {.cx = cx};
+    machine core = {.cx = cx, .has_addresses = pl_leaf_has_addresses(cx->function)};
+    if (!core.has_addresses)
+        pl_rule_give_up(
+            cx, "the snapshot holds no addresses, so races over reused memory were not checked");
     for (size_t i = 0; i < cx->function->tensors.count; i++)
-        pl_segments_add(&core.segments, footprint(cx->function->tensors.at[i]));
+        pl_segments_add(&core.segments, footprint(&core, cx->function->tensors.at[i]));
     pl_segments_seal(&core.segments);
     core.uses = PL_NEW(last_uses, core.segments.count);
     PL_EACH_OP (op, cx->function) {

@@ -149,6 +149,23 @@ static void workspace_is_reused_only_after_its_last_reader(void **state)
     assert_breaks(graph, "!2 CALL %a", "!2 CALL %a, %x", "structure !2: the call has 2 inputs");
 }
 
+static void buffers_are_judged_before_they_have_addresses(void **state)
+{
+    (void)state;
+    const char *graph = "function f level=BLOCK_GRAPH properties=[tiled,padded,shared_buffers]\n"
+                        "input %x : fp32[2,8] DDR\n"
+                        "%a : UB mem_id=1 = !1 COPY_IN %x\n"
+                        "%b : UB mem_id=2 = !2 EXP %a\n"
+                        "%c : UB mem_id=1 = !3 ADD %a, %b\n"
+                        "%y : DDR = !4 COPY_OUT %c\n"
+                        "output %y\n";
+    assert_string_equal(judged(graph), "");
+    assert_breaks(graph, "ADD %a, %b", "ADD %a, %a", "overlap !3 !2:");
+    assert_breaks(graph, "output", "%a = !5 UB_ALLOC\noutput", "structure !2: no op allocates");
+    assert_keeps(graph, "output", "%a = !5 UB_ALLOC\n%b = !6 UB_ALLOC\noutput");
+    assert_breaks(graph, "[2,8]", "[2,6]", "not padded");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +176,7 @@ int main(void)
         cmocka_unit_test(every_hazard_needs_its_sync),
         cmocka_unit_test(what_a_rule_cannot_see_is_undecided),
         cmocka_unit_test(workspace_is_reused_only_after_its_last_reader),
+        cmocka_unit_test(buffers_are_judged_before_they_have_addresses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
