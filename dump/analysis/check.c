@@ -3,6 +3,7 @@
 #include "analysis/program.h"
 #include "analysis/scan.h"
 #include "analysis/stations.h"
+#include "exec/unknowns.h"
 #include "judge/verifier.h"
 
 void pl_check_report_release(pl_check_report *report)
@@ -202,6 +203,14 @@ static pl_status investigate(inquiry *work, pl_error *err)
     const pl_series *only = NULL;
     if (work->options->function)
         PL_TRY(pl_history_find_series(history, work->options->function, &only, err));
+    /* Our own compiler has bound a model's dimensions before its first snapshot. */
+    if (work->options->recipe.given && !history->run)
+        PL_TRY(pl_unknowns_check_bindings(pl_program_unknowns(work->program),
+                                          work->options->recipe.given, err));
+    const char *missing = only ? NULL : pl_program_missing_function(work->program);
+    if (missing)
+        pl_finding_add(&work->report->findings.warnings, PL_KIND_NOT_JUDGED,
+                       "the program also runs %s, which was not dumped and so not judged", missing);
     if (work->options->data)
         PL_TRY(pl_program_read_data(work->program, work->options->data, &work->dataset, err));
     work->user_recipe = recipe_with_data(work->options, &work->dataset);

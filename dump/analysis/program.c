@@ -284,6 +284,17 @@ bool pl_program_is_one_graph(const pl_program *program)
     return program->status == PL_OK && !program->flow;
 }
 
+const char *pl_program_missing_function(const pl_program *program)
+{
+    for (size_t k = 0; program->flow && k < program->flow->statements.count; k++) {
+        const pl_statement *statement = program->flow->statements.at[k];
+        if (statement->kind == PL_FLOW_RUN &&
+            !pl_map_get(&program->routine_by_statement, PL_KEY(statement)))
+            return statement->name;
+    }
+    return NULL;
+}
+
 const pl_unknowns *pl_program_unknowns(const pl_program *program)
 {
     return &program->unknowns;

@@ -16,6 +16,8 @@ void pl_program_free(pl_program *program);
 
 /* Whether it is one function, with no control flow around it that the dump records. */
 bool pl_program_is_one_graph(const pl_program *program);
+/* The name of a function that the control flow runs and the dump lacks, or NULL. */
+const char *pl_program_missing_function(const pl_program *program);
 /* The arguments and loop symbols of the whole program. */
 const pl_unknowns *pl_program_unknowns(const pl_program *program);
 

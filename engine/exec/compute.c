@@ -6,7 +6,6 @@
 
 #define KEY_BROADCAST_INPUT "brcb_idx"
 #define KEY_EXPANDED_AXIS "op_attr_EXPANDDIM"
-#define KEY_BROADCAST_AXES "op_attr_brc_operand"
 
 typedef struct operation {
     pl_frame *frame;
@@ -39,13 +38,23 @@ static bool is_single(const operation *self, int input, int axis)
            pl_attrs_int(self->op->attrs, KEY_EXPANDED_AXIS, -1) == axis;
 }
 
+/* These take one block a row for the narrower operand, of which the first element counts. */
+static bool is_row_block(const pl_op *op, int input)
+{
+    if (op->input_count != 2 || !pl_ends_with(pl_op_info_of(op)->name, "_BRC"))
+        return false;
+    const pl_ints *own = op->inputs[input]->shape, *other = op->inputs[!input]->shape;
+    return own->count > 0 && own->count == other->count &&
+           own->at[own->count - 1] < other->at[own->count - 1];
+}
+
 /* A bit for each axis along which an input is repeated. A valid extent of 1 alone is no sign. */
 static unsigned repeated_axes(const operation *self, int input)
 {
     const pl_attrs *attrs = self->op->attrs;
     const int rank = self->extents[input].rank;
     const pl_ints *stated =
-        self->op->input_count > 1 ? pl_attrs_ints(attrs, KEY_BROADCAST_AXES) : NULL;
+        self->op->input_count > 1 ? pl_attrs_ints(attrs, PL_KEY_BROADCAST_AXES) : NULL;
     unsigned axes = 0;
     for (int axis = 0; axis < rank; axis++) {
         const int item = stated ? axis + stated->count - rank : -1;
@@ -53,7 +62,7 @@ static unsigned repeated_axes(const operation *self, int input)
             axes |= 1U << axis;
     }
     if (rank > 0 && self->op->input_count > 1 &&
-        pl_attrs_int(attrs, KEY_BROADCAST_INPUT, 0) == input + 1)
+        (pl_attrs_int(attrs, KEY_BROADCAST_INPUT, 0) == input + 1 || is_row_block(self->op, input)))
         axes |= 1U << (rank - 1);
     return axes;
 }

@@ -275,13 +275,17 @@ pl_status pl_locate_moved(pl_frame *frame, const pl_op *op, const pl_tensor *ten
     const bool states_strides =
         stated && stated->count == extent->rank && copies_ddr(op, tensor) &&
         (pl_frame_has(frame, PL_PROP_COMPLETE_COPIES) || tensor->raw->shape->count != extent->rank);
-    pl_dims shape;
+    pl_dims shape = {0}, stored;
     if (states_strides)
         PL_TRY(pl_evaluate_all(frame, stated, &shape));
     bool open = !states_strides;
     for (int axis = 0; !open && axis < shape.rank; axis++)
         open = shape.at[axis] < 0;
-    if (open)
-        PL_TRY(raw_shape_of(frame, tensor, &shape));
+    if (open) {
+        PL_TRY(raw_shape_of(frame, tensor, &stored));
+        for (int axis = 0; shape.rank == stored.rank && axis < shape.rank; axis++)
+            stored.at[axis] = shape.at[axis] < 0 ? stored.at[axis] : shape.at[axis];
+        shape = stored;
+    }
     return place(frame, &shape, region);
 }

@@ -81,6 +81,44 @@ bool pl_results_keep_damage(const pl_results *trusted, const pl_results *previou
     return true;
 }
 
+/* Whether the run gave the output NaN, and nothing else. */
+static bool is_all_nan(const pl_outcast *output, const pl_array *start)
+{
+    const bool has_start = start && start->values && start->count == output->array.count;
+    bool has_nan = false;
+    for (size_t i = 0; i < output->array.count; i++) {
+        const double value = output->array.values[i];
+        if (!isnan(value) && !(has_start && value == start->values[i]))
+            return false;
+        has_nan |= isnan(value) && !pl_is_unwritten(value);
+    }
+    return has_nan;
+}
+
+const char *pl_trial_blindness(const pl_trial *trial)
+{
+    const pl_results *results = trial->before.results;
+    const pl_function *entry = pl_graph_entry(trial->before.graph);
+    bool produces = false, writes = false;
+    for (size_t k = 0; k < outcast_count(results); k++) {
+        bool has_nan = false, has_numbers = false;
+        for (size_t i = 0; i < results->count; i++) {
+            const pl_outcast *output = &results->at[i].ideal.outcasts.at[k];
+            const bool is_nan =
+                is_all_nan(output, pl_environment_array(&trial->environments->at[i], output->name));
+            has_nan |= is_nan;
+            has_numbers |= output->touched && !is_nan;
+            writes |= output->array.count ? output->touched
+                                          : !pl_ints_product(entry->outcasts.at[k].tensor->shape);
+        }
+        if (has_nan && !has_numbers)
+            return pl_intern_format("output %s is NaN throughout",
+                                    results->at[0].ideal.outcasts.at[k].name);
+        produces |= entry->outcasts.at[k].tensor->producers.count > 0;
+    }
+    return produces && !writes ? "no output is written" : NULL;
+}
+
 /* Says which inputs show the fault, where the graph leaves a choice. */
 static const char *circumstances(const pl_trial *trial, size_t environment)
 {
@@ -289,5 +327,7 @@ bool pl_judge_precision(const pl_trial *trial, pl_findings *findings, pl_output_
             return report_drift(trial, at, what, findings);
         }
     }
+    /* Drift does not show this, and so cannot show it healing either. */
+    pl_blame_round_trip(&findings->faults, trial->before.graph, trial->after.graph);
     return false;
 }

@@ -28,6 +28,9 @@ bool pl_results_agree(const pl_results *reference, const pl_results *results);
 bool pl_results_keep_damage(const pl_results *trusted, const pl_results *previous,
                             const pl_results *now);
 
+/* Why agreeing with the Before side's outputs proves nothing, or NULL. */
+const char *pl_trial_blindness(const pl_trial *trial);
+
 /* Reports why the After side stopped in that environment. `before` may be empty. */
 void pl_judge_stop(const pl_trial *trial, size_t environment, pl_findings *findings);
 /* Compares ideal outputs. PL_UNDECIDED if they differ in a way that proves nothing. */

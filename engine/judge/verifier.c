@@ -19,6 +19,7 @@ struct pl_verifier {
     pl_results *trusted_results;
     const char *trusted_pass;
     pl_stress stress;
+    pl_map warned;     /* the kinds of warning that the rules have given */
     bool skipped_some; /* a snapshot since then could not be compared */
 
     /* The faults that still show. */
@@ -51,6 +52,7 @@ void pl_verifier_free(pl_verifier *verifier)
         pl_graph_free(verifier->trusted);
     pl_graph_free(verifier->previous);
     pl_echoes_release(&verifier->echoes);
+    pl_map_release(&verifier->warned);
     pl_stress_release(&verifier->stress);
     pl_environments_release(&verifier->generated);
     free(verifier);
@@ -65,6 +67,18 @@ static void note_echo(const pl_verifier *verifier, const char *what, pl_findings
 {
     pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
                    "%s, which may follow from the fault in %s", what, verifier->damaged_by);
+}
+
+/* What one snapshot draws a warning for usually stays in all that follow. */
+static void drop_repeated_warnings(pl_verifier *verifier, pl_finding_list *warnings)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < warnings->count; i++)
+        if (!pl_map_get(&verifier->warned, PL_KEY(warnings->at[i].kind)))
+            warnings->at[kept++] = warnings->at[i];
+    warnings->count = kept;
+    for (size_t i = 0; i < kept; i++)
+        pl_map_put(&verifier->warned, PL_KEY(warnings->at[i].kind), verifier);
 }
 
 static void judge_rules(pl_verifier *verifier, const pl_graph *snapshot, pl_findings *findings)
@@ -91,6 +105,7 @@ static void judge_rules(pl_verifier *verifier, const pl_graph *snapshot, pl_find
     pl_twins_release(&twins);
     pl_echoes_remember(&verifier->echoes, &found.faults);
     found.faults.count = 0;
+    drop_repeated_warnings(verifier, &found.warnings);
     pl_findings_append(findings, &found);
     pl_findings_release(&found);
 }
@@ -207,6 +222,12 @@ static bool judge_results(pl_verifier *verifier, const pl_trial *trial, bool in_
     const pl_status logic = pl_judge_logic(trial, findings);
     verifier->values_wrong = logic == PL_FAULT;
     verifier->skipped_some |= logic == PL_UNDECIDED;
+    const char *blindness = logic == PL_OK ? pl_trial_blindness(trial) : NULL;
+    if (blindness)
+        pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
+                       "%s on the inputs that were tried, so a fault could not show; give others "
+                       "with --data",
+                       blindness);
     if (logic == PL_OK)
         judge_precision(verifier, trial, findings);
     if (logic == PL_OK && verifier->options.stresses)

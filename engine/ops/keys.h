@@ -7,6 +7,7 @@
 #define PL_KEY_REVERSED "op_attr_reverseOperand" /* the scalar is the left operand */
 #define PL_KEY_AXIS "op_attr_axis"
 #define PL_KEY_REDUCE_AXIS "op_attr_AXIS"
+#define PL_KEY_BROADCAST_AXES "op_attr_brc_operand" /* by axis, the input that repeats: 1 or 2 */
 #define PL_KEY_PERM "perm"
 #define PL_KEY_SHAPE "op_attr_shape" /* for a two-axis transpose, the axes */
 #define PL_KEY_VALID_SHAPE "op_attr_validShape"

@@ -156,6 +156,29 @@ static void wrong_data_is_not_blamed_on_the_compiler(void **state)
     pl_assert_lacks(swapped.out, "bad pass");
 }
 
+static void text_files_alone_show_a_missing_sync(void **state)
+{
+    (void)state;
+    const char *dump = pl_test_link_tree(dump_of("faulty", "fault03"), "text", ".json");
+    pl_assert_contains(pl_test_cli("bisect", dump).out, "first bad pass: 35 InsertSync");
+}
+
+static void a_binding_that_judges_nothing_is_not_ok(void **state)
+{
+    (void)state;
+    const char *dump = dump_of("healthy", "dyn_loop_tail");
+    pl_assert_exit(pl_test_cli("check", dump, "--dim", "x=0"), 125);
+    pl_assert_exit(pl_test_cli("check", dump, "--dim", "rows=5"), 2);
+}
+
+static void junit_names_the_op(void **state)
+{
+    (void)state;
+    const char *file = pl_test_path("results.xml");
+    pl_assert_exit(pl_test_cli("check", dump_of("faulty", "fault01"), "--junit", file), 1);
+    pl_assert_contains(pl_test_read(file), "!10118 COPY_IN");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +190,9 @@ int main(void)
         cmocka_unit_test(findings_say_what_the_pass_did),
         cmocka_unit_test(check_repeats_no_echo),
         cmocka_unit_test(wrong_data_is_not_blamed_on_the_compiler),
+        cmocka_unit_test(text_files_alone_show_a_missing_sync),
+        cmocka_unit_test(a_binding_that_judges_nothing_is_not_ok),
+        cmocka_unit_test(junit_names_the_op),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "cli/junit.h"
 
 #include "base/file.h"
+#include "cli/verdict.h"
 
 typedef struct test_case {
     const char *group, *name;
@@ -8,22 +9,45 @@ typedef struct test_case {
     const char *message;
 } test_case;
 
-static void add_attribute(pl_text *xml, const char *name, const char *value)
+static void add_escaped(pl_text *xml, const char *value)
 {
     pl_text printable = {0};
     pl_text_add_printable(&printable, value);
-    pl_text_printf(xml, " %s=\"", name);
     for (const char *at = pl_text_string(&printable); *at; at++) {
         if (strchr("<>&\"", *at))
             pl_text_printf(xml, "&#%d;", *at);
         else
             pl_text_add_char(xml, *at);
     }
-    pl_text_add_char(xml, '"');
     pl_text_release(&printable);
 }
 
-static void add_case(pl_text *xml, const test_case *result)
+static void add_attribute(pl_text *xml, const char *name, const char *value)
+{
+    pl_text_printf(xml, " %s=\"", name);
+    add_escaped(xml, value);
+    pl_text_add_char(xml, '"');
+}
+
+/* The faults of one pass of one function, as bisect explains them. */
+static void add_explanation(pl_text *xml, const test_case *result, const pl_finding_list *faults)
+{
+    pl_findings own = {0};
+    for (size_t i = 0; i < faults->count; i++)
+        if (faults->at[i].message == result->message ||
+            (faults->at[i].function == result->group && faults->at[i].pass == result->name))
+            PL_PUSH(&own.faults, faults->at[i]);
+    pl_lines lines = {0};
+    pl_verdict_lines(&lines, &own, NULL, false);
+    for (size_t i = 0; i < lines.count; i++) {
+        add_escaped(xml, lines.at[i].text);
+        pl_text_add_char(xml, '\n');
+    }
+    pl_lines_release(&lines);
+    pl_findings_release(&own);
+}
+
+static void add_case(pl_text *xml, const test_case *result, const pl_finding_list *faults)
 {
     static const char *const elements[] = {
         [PL_FAULT] = "failure", [PL_BAD_INPUT] = "error", [PL_UNDECIDED] = "skipped"};
@@ -36,7 +60,10 @@ static void add_case(pl_text *xml, const test_case *result)
     }
     pl_text_printf(xml, "><%s", elements[result->verdict]);
     add_attribute(xml, "message", result->message);
-    pl_text_add(xml, "/></testcase>\n");
+    pl_text_add_char(xml, '>');
+    if (result->verdict == PL_FAULT)
+        add_explanation(xml, result, faults);
+    pl_text_printf(xml, "</%s></testcase>\n", elements[result->verdict]);
 }
 
 void pl_junit_add_suite(pl_text *suites, const char *operand, const pl_check_report *report,
@@ -65,7 +92,7 @@ void pl_junit_add_suite(pl_text *suites, const char *operand, const pl_check_rep
     pl_text_printf(suites, " tests=\"%zu\" failures=\"%d\" errors=\"%d\" skipped=\"%d\">\n",
                    cases.count, counts[PL_FAULT], counts[PL_BAD_INPUT], counts[PL_UNDECIDED]);
     for (size_t i = 0; i < cases.count; i++)
-        add_case(suites, &cases.at[i]);
+        add_case(suites, &cases.at[i], &findings->faults);
     pl_text_add(suites, " </testsuite>\n");
     PL_VEC_FREE(&cases);
 }

@@ -2,6 +2,7 @@
 
 #include "ir/call_words.h"
 #include "ir/query.h"
+#include "ops/keys.h"
 #include "ops/ops.h"
 
 bool pl_move_is_off_the_grid(const pl_op *op)
@@ -18,6 +19,19 @@ bool pl_move_is_off_the_grid(const pl_op *op)
             start % box->at[axis] != 0 && start != whole->at[axis] - box->at[axis])
             return true;
     }
+    return false;
+}
+
+bool pl_op_repeats_a_wide_operand(const pl_op *op)
+{
+    const pl_ints *repeated = pl_attrs_ints(op->attrs, PL_KEY_BROADCAST_AXES);
+    if (!repeated || op->input_count != 2)
+        return false;
+    const pl_ints *a = op->inputs[0]->shape, *b = op->inputs[1]->shape;
+    for (int axis = 0; a->count == repeated->count && b->count == a->count && axis < a->count;
+         axis++)
+        if (repeated->at[axis] == (a->at[axis] > b->at[axis] ? 1 : 2) && a->at[axis] != b->at[axis])
+            return true;
     return false;
 }
 

@@ -350,6 +350,56 @@ static void accuse_short_reads(search *state)
     pl_map_release(&lines);
 }
 
+/* Whether a tile op does arithmetic that its source line did not. A line with a matmul or another
+ * op that is no formula may be tiled into anything. */
+static bool is_foreign(const pl_map *formulas, const pl_op *op)
+{
+    const uint64_t line = PL_KEY(pl_op_origin(op));
+    const char *formula = pl_op_info_of(op)->formula;
+    return formula && pl_map_get(formulas, line) && !pl_map_get(formulas, pl_hash_mix(line, 0)) &&
+           !pl_map_get(formulas, pl_hash_mix(line, PL_KEY(pl_intern(formula))));
+}
+
+/* Tiling makes partial results that are new and yet right, and so values can mislead. The form of
+ * an op that wrong values pass through is a second witness. */
+static void accuse_odd_tiles(search *state)
+{
+    const pl_cone *cone = state->cone;
+    pl_map formulas = {0}, shifted = {0};
+    for (size_t i = 0; i < cone->before.steps.count; i++) {
+        const pl_traced_step *step = &cone->before.steps.at[i];
+        const char *origin = step->site.op ? pl_op_origin(step->site.op) : NULL;
+        if (!origin)
+            continue;
+        const char *formula = pl_op_info_of(step->site.op)->formula;
+        const uint64_t line = PL_KEY(origin);
+        if (step->computes) {
+            pl_map_put(&formulas, line, step);
+            pl_map_put(&formulas, pl_hash_mix(line, formula ? PL_KEY(pl_intern(formula)) : 0),
+                       step);
+        } else if (pl_move_is_off_the_grid(step->site.op) ||
+                   step->site.op->opcode == PL_OP_CONCAT) {
+            pl_map_put(&shifted, line, step);
+        }
+    }
+    for (size_t i = 0; i < cone->after.steps.count; i++) {
+        const pl_site site = cone->after.steps.at[i].site;
+        if (!site.op || !cone->steps[i].in_cone || twin_of(cone, (int32_t)i))
+            continue;
+        if (is_foreign(&formulas, site.op))
+            accuse(state, site, READS_ELSEWHERE, "not of its source line");
+        else if (pl_op_repeats_a_wide_operand(site.op))
+            accuse(state, site, READS_ELSEWHERE, "broadcasts the wrong operand");
+        else if (pl_move_is_off_the_grid(site.op) &&
+                 !pl_map_get(&shifted, PL_KEY(pl_op_origin(site.op))))
+            accuse(state, site, CHANGED, "off the tile grid");
+    }
+    if (!cone->before.run.unwritten.tensor)
+        accuse(state, cone->after.run.unwritten.reader, FIRST_WRONG, "reads what nothing wrote");
+    pl_map_release(&formulas);
+    pl_map_release(&shifted);
+}
+
 void pl_blame_values(pl_finding *finding, const pl_twins *twins, const pl_environment *environment)
 {
     pl_cone cone;
@@ -357,6 +407,8 @@ void pl_blame_values(pl_finding *finding, const pl_twins *twins, const pl_enviro
         search state = {.cone = &cone,
                         .walked_before = PL_NEW(bool, cone.before.steps.count),
                         .walked_after = PL_NEW(bool, cone.after.steps.count)};
+        if (twins->tiles)
+            accuse_odd_tiles(&state);
         const int32_t last = (int32_t)cone.after.steps.count - 1;
         for (int32_t i = 0; i <= last; i++) {
             const pl_cone_step *step = &cone.steps[i];

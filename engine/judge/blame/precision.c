@@ -124,6 +124,53 @@ static void name_culprit(pl_finding *finding, const pl_twins *twins, pl_site sit
         pl_blame_site(finding, twins, reader, "read by");
 }
 
+/* Whether the op casts a value down that its reader used to get as it was, and a second new cast
+ * brings it back up. A value that came up from as narrow a type loses nothing by that. */
+static bool is_round_trip(const pl_twins *twins, pl_site site)
+{
+    const pl_op *down = site.op;
+    if (down->opcode != PL_OP_CAST || down->input_count != 1 || !down->output_count)
+        return false;
+    const pl_tensor *value = down->inputs[0];
+    const pl_dtype wide = value->raw->dtype, narrow = down->outputs[0]->raw->dtype;
+    const pl_op *maker = pl_tensor_producer(value), *up = pl_tensor_consumer(down->outputs[0]);
+    if (!pl_dtype_is_float(wide) || !pl_dtype_is_float(narrow) || pl_dtype_holds(narrow, wide) ||
+        !up || up->opcode != PL_OP_CAST || !up->output_count ||
+        up->outputs[0]->raw->dtype != wide ||
+        (maker && maker->opcode == PL_OP_CAST && maker->input_count &&
+         pl_dtype_holds(narrow, maker->inputs[0]->raw->dtype)))
+        return false;
+    PL_EACH_USE (use, up->outputs[0]->consumers) {
+        const pl_op *twin = pl_twin_before(twins, (pl_site){site.function, use->op}).op;
+        if (twin && use->index < twin->input_count &&
+            twin->inputs[use->index]->magic == value->magic &&
+            twin->inputs[use->index]->raw->dtype == wide)
+            return true;
+    }
+    return false;
+}
+
+void pl_blame_round_trip(pl_finding_list *faults, const pl_graph *before, const pl_graph *after)
+{
+    if (before->root || after->root)
+        return;
+    pl_twins twins;
+    pl_twins_init(&twins, before, after);
+    const size_t known = faults->count;
+    PL_EACH_OP (op, pl_graph_entry(after)) {
+        const pl_site site = {pl_graph_entry(after), op};
+        if (faults->count == known && is_round_trip(&twins, site))
+            name_culprit(pl_finding_add(faults, PL_KIND_PRECISION,
+                                        "%%%lld is now rounded to %s and cast back to %s before it "
+                                        "is used (the logic is unchanged)",
+                                        (long long)op->inputs[0]->magic,
+                                        pl_dtype_name(op->outputs[0]->raw->dtype),
+                                        pl_dtype_name(op->inputs[0]->raw->dtype)),
+                         &twins, site);
+    }
+    pl_twins_release(&twins);
+}
+
 bool pl_blame_precision(pl_finding *finding, const pl_twins *twins,
                         const pl_environment *environment)
 {

@@ -170,6 +170,58 @@ static void values_agree_relative_to_the_largest_finite_one(void **state)
     assert_true(agree(pl_unwritten(), 1));
 }
 
+static const char *after_pass(const char *text, const char *old, const char *new)
+{
+    pl_verifier *verifier = pl_verifier_new(&(pl_verifier_options){.recipe.seed = 1});
+    assert_string_equal(feed(verifier, NULL, text), "");
+    const char *findings = feed(verifier, "Edit", pl_test_replace(text, old, new));
+    pl_verifier_free(verifier);
+    return findings;
+}
+
+static void outputs_that_are_all_nan_prove_nothing(void **state)
+{
+    (void)state;
+    const char *graph = "input %100 : fp32[8]\n%1 = !1 SUBS %100 SCALAR=5.0\n%2 = !2 LN %1\n"
+                        "%3 = !3 NEG %2\noutput %3 : \"y\"\n";
+    pl_assert_contains(after_pass(graph, "NEG", "ABS"), "not_judged: output y is NaN throughout");
+}
+
+static void a_round_trip_shows_under_a_coarse_output(void **state)
+{
+    (void)state;
+    const char *graph = "input %100 : fp32[8,8]\n%1 = !1 EXP %100\n%2 = !2 SQRT %1\n"
+                        "%3 : bf16 = !3 CAST %2\noutput %3\n";
+    const char *trip = "%4 : fp16 = !4 CAST %1\n%5 : fp32 = !5 CAST %4\n%2 = !2 SQRT %5";
+    pl_assert_contains(after_pass(graph, "%2 = !2 SQRT %1", trip), "precision !4 !5:");
+    const char *exact = pl_test_replace(pl_test_replace(graph, "fp32", "fp16"), "%1 = !1 EXP",
+                                        "%1 : fp32 = !1 CAST");
+    assert_string_equal(after_pass(exact, "%2 = !2 SQRT %1", trip), "");
+}
+
+static void an_offset_that_only_a_whole_later_iteration_uses_is_judged(void **state)
+{
+    (void)state;
+    const char *graph =
+        "input %100 : fp32[-1,4] \"x\"\n"
+        "%1 : [8,4] = !1 VIEW %100 offset=[i*8,0] valid=[RUNTIME_GetInputShapeDim(ARG_x,0)-i*8,4]\n"
+        "%2 : [6,4] = !2 VIEW %1 offset=[0,0]\n%3 : [2,4] = !3 VIEW %1 offset=[6,0]\n"
+        "%4 : [-1,4] = !4 ASSEMBLE %2 offset=[i*8,0]\n%4 = !5 ASSEMBLE %3 offset=[i*8+6,0]\n"
+        "output %4\n";
+    pl_assert_contains(after_pass(graph, "i*8+6", "6"), "logic !5");
+}
+
+static void a_block_operand_of_a_brc_op_is_one_column(void **state)
+{
+    (void)state;
+    const char *graph = "input %100 : fp32[4,16]\ninput %101 : fp32[4,1]\n"
+                        "%1 : fp32[4,16] = !1 SUB %100, %101\noutput %1\n";
+    assert_string_equal(after_pass(graph, "%1 : fp32[4,16] = !1 SUB %100, %101",
+                                   "%2 : [4,8] = !2 BRCB %101\n"
+                                   "%1 : fp32[4,16] = !1 SUB_BRC %100, %2"),
+                        "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -182,6 +234,10 @@ int main(void)
         cmocka_unit_test(a_pass_that_keeps_an_unknown_opcode_is_undecided),
         cmocka_unit_test(a_wrong_softmax_maximum_shows_on_large_inputs),
         cmocka_unit_test(values_agree_relative_to_the_largest_finite_one),
+        cmocka_unit_test(outputs_that_are_all_nan_prove_nothing),
+        cmocka_unit_test(a_round_trip_shows_under_a_coarse_output),
+        cmocka_unit_test(an_offset_that_only_a_whole_later_iteration_uses_is_judged),
+        cmocka_unit_test(a_block_operand_of_a_brc_op_is_one_column),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
