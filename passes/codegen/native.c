@@ -7,8 +7,13 @@
 #include "exec/expression.h"
 #include "ir/layout.h"
 
+#include <math.h>
+
 /* As in embedded/kernel.h. */
 enum { KERNEL_FAULT = 1, KERNEL_UNSUPPORTED = 125 };
+
+/* The bytes that an output starts with. The first make a NaN, so that a lost write shows. */
+enum { FIRST_FILLER = 0xff, SECOND_FILLER = 0 };
 
 typedef struct native_run {
     const pl_environment *environment;
@@ -69,7 +74,7 @@ static pl_status shape_of(const native_run *self, const pl_kernel_argument *argu
     return PL_OK;
 }
 
-static pl_status write_argument(const native_run *self, size_t index)
+static pl_status write_argument(const native_run *self, size_t index, int filler)
 {
     const pl_kernel_argument *argument = &self->source.storage.arguments.at[index];
     const pl_array *given = pl_environment_array(self->environment, argument->name);
@@ -84,7 +89,7 @@ static pl_status write_argument(const native_run *self, size_t index)
     if (has_values)
         pl_store_array(given, raw->dtype, raw->layout, bytes);
     else
-        memset(bytes, 0xff, size); /* NaN, so that a lost write shows */
+        memset(bytes, filler, size);
     const pl_status status = pl_file_write(argument_path(self, index), bytes, size, self->err);
     free(bytes);
     return status;
@@ -94,10 +99,8 @@ static pl_status list_command(const native_run *self, pl_names *command)
 {
     PL_PUSH(command, path_in(self, "kernel"));
     PL_PUSH(command, path_in(self, "constants.bin"));
-    for (size_t i = 0; i < self->source.storage.arguments.count; i++) {
-        PL_TRY(write_argument(self, i));
+    for (size_t i = 0; i < self->source.storage.arguments.count; i++)
         PL_PUSH(command, argument_path(self, i));
-    }
     for (size_t i = 0; i < self->source.parameters.count; i++) {
         int64_t value;
         PL_TRY(pl_environment_evaluate(self->environment, self->source.parameters.at[i], &value,
@@ -105,6 +108,13 @@ static pl_status list_command(const native_run *self, pl_names *command)
         PL_PUSH(command, pl_intern_format("%lld", (long long)value));
     }
     PL_PUSH(command, NULL);
+    return PL_OK;
+}
+
+static pl_status write_arguments(const native_run *self, int filler)
+{
+    for (size_t i = 0; i < self->source.storage.arguments.count; i++)
+        PL_TRY(write_argument(self, i, filler));
     return PL_OK;
 }
 
@@ -139,20 +149,63 @@ static pl_status read_result(const native_run *self, const pl_tensor *outcast, p
     return status;
 }
 
+static bool is_same(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+static bool holds_filler(const pl_run *run)
+{
+    uint64_t bytes;
+    memset(&bytes, FIRST_FILLER, sizeof bytes);
+    for (size_t i = 0; i < run->outcasts.count; i++) {
+        const pl_array *array = &run->outcasts.at[i].array;
+        double filler;
+        pl_dtype_decode(array->dtype, &bytes, &filler, 1);
+        for (size_t k = 0; k < array->count; k++)
+            if (is_same(array->values[k], filler))
+                return true;
+    }
+    return false;
+}
+
+/* A program may rightly compute the filler, so only a run with another one tells what it left
+ * alone, as the body of a loop does with the rows of other iterations. */
+static pl_status mark_unwritten(const native_run *self, const pl_names *command,
+                                const pl_function *root, pl_run *run)
+{
+    pl_status status = write_arguments(self, SECOND_FILLER);
+    if (status == PL_OK)
+        status = launch(self, command);
+    for (size_t i = 0; status == PL_OK && i < run->outcasts.count; i++) {
+        pl_array again = {0}, *first = &run->outcasts.at[i].array;
+        status = read_result(self, root->outcasts.at[i].tensor, &again);
+        for (size_t k = 0; status == PL_OK && k < first->count; k++)
+            if (!is_same(first->values[k], again.values[k]))
+                first->values[k] = pl_unwritten();
+        pl_array_release(&again);
+    }
+    return status;
+}
+
 static pl_status build_and_run(const native_run *self, const pl_function *root, pl_run *run)
 {
     pl_names command = {0};
-    pl_status status = list_command(self, &command);
+    pl_status status = write_arguments(self, FIRST_FILLER);
+    if (status == PL_OK)
+        status = list_command(self, &command);
     if (status == PL_OK)
         status = build(self);
     if (status == PL_OK)
         status = launch(self, &command);
-    PL_VEC_FREE(&command);
     for (size_t i = 0; status == PL_OK && i < root->outcasts.count; i++) {
         PL_PUSH(&run->outcasts,
                 (pl_outcast){pl_outcast_name(self->environment, root, i), .touched = true});
         status = read_result(self, root->outcasts.at[i].tensor, &run->outcasts.at[i].array);
     }
+    if (status == PL_OK && holds_filler(run))
+        status = mark_unwritten(self, &command, root, run);
+    PL_VEC_FREE(&command);
     return status;
 }
 
