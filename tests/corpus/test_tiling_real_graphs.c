@@ -113,6 +113,17 @@ static void a_graph_that_pypto_tiled_resumes_or_is_refused(void **state)
     pl_assert_contains(refusal.err, "before AssignMemoryType");
 }
 
+static void a_program_entry_is_refused_and_not_blamed(void **state)
+{
+    (void)state;
+    const char *entry = pl_test_corpus("pypto/healthy/softmax_r011/dump/Pass_00_LoopUnroll/"
+                                       "Before_000_LoopUnroll_PROGRAM_ENTRY.json");
+    const pl_test_outcome refusal = pl_test_cli("compile", entry, "--verify");
+    pl_assert_exit(refusal, 2);
+    pl_assert_contains(refusal.err, "only calls other functions");
+    pl_assert_exit(pl_test_cli("check", entry), 125);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +133,7 @@ int main(void)
         PL_PASS_TEST(pypto_kernels_compile),
         PL_PASS_TEST(pypto_kernels_compile_in_small_tiles),
         PL_PASS_TEST(a_graph_that_pypto_tiled_resumes_or_is_refused),
+        PL_PASS_TEST(a_program_entry_is_refused_and_not_blamed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 
 #include "cli/inputs.h"
 #include "dfx/config.h"
+#include "graph/loader.h"
 #include "graph/operand.h"
 #include "ir/opaque.h"
 #include "ir/query.h"
@@ -171,6 +172,11 @@ static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inpu
     PL_TRY(pl_inputs_load_graph(operand, how, &inputs->given, &loaded, err));
     job->graph = pl_graph_clone(loaded);
     pl_graph_free(loaded);
+    const pl_function *entry = pl_graph_entry(job->graph);
+    if (pl_graph_op_count(job->graph) && !pl_function_computes(entry))
+        return pl_fail(err, PL_BAD_INPUT,
+                       "%s: %s only calls other functions; compile a snapshot of one of those",
+                       operand->path, entry->name);
     if (operand->kind == PL_OPERAND_FILE)
         pl_operand_find_history(operand);
     if (operand->series)

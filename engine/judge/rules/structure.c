@@ -108,6 +108,8 @@ bool pl_tensor_is_fed(const pl_tensor *tensor)
 /* Data can also arrive through another tensor on the same buffer. */
 static void check_reads_are_fed(pl_rule_context *cx, const pl_tensor_list *starved)
 {
+    /* A program's entry declares no incasts, and hands the program's arguments to its calls. */
+    const bool is_entry = cx->function->level != PL_LEVEL_ROOT && !cx->function->incasts.count;
     pl_map fed_buffers = {0};
     for (size_t i = 0; i < cx->function->tensors.count; i++) {
         const pl_tensor *tensor = cx->function->tensors.at[i];
@@ -119,7 +121,7 @@ static void check_reads_are_fed(pl_rule_context *cx, const pl_tensor_list *starv
         if (pl_map_get(&fed_buffers, (uint64_t)pl_raw_buffer(tensor->raw)))
             continue;
         PL_EACH_USE (use, tensor->consumers) {
-            if (!needs_data(use))
+            if (!needs_data(use) || (is_entry && use->op->opcode == PL_OP_CALL))
                 continue;
             pl_rule_fail(cx, PL_KIND_STRUCTURE, use->op, "%s reads %%%lld, which nothing produces",
                          use->op->name, (long long)tensor->magic);
