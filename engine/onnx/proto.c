@@ -76,6 +76,10 @@ pl_status pl_proto_dtype(int64_t element, pl_dtype *dtype, pl_error *err)
         {.unsupported = "float8e5m2fnuz"},
         {.unsupported = "uint4"},
         {PL_INT4},
+        {.unsupported = "float4e2m1"},
+        {.unsupported = "float8e8m0"},
+        {.unsupported = "uint2"},
+        {.unsupported = "int2"},
     };
     if (element < 0 || element >= (int64_t)PL_COUNT_OF(types))
         return pl_fail(err, PL_BAD_INPUT, "element type %lld is not supported", (long long)element);

@@ -2,7 +2,7 @@
  * lacking. */
 #include "onnx/importer.h"
 
-enum { FIRST_OPSET = 1, LAST_OPSET = 21 };
+enum { FIRST_OPSET = 1, LAST_OPSET = 25 };
 
 static bool is_standard(const char *domain)
 {

@@ -206,6 +206,13 @@ static pl_onnx_value lower_mish(pl_onnx_node *node)
     return pl_onnx_binary(node, PL_OP_MUL, node->in[0], gate);
 }
 
+static pl_onnx_value lower_swish(pl_onnx_node *node)
+{
+    const pl_onnx_value x = node->in[0];
+    const pl_onnx_value steep = pl_onnx_scalar(node, PL_OP_MULS, x, pl_onnx_real(node, "alpha", 1));
+    return pl_onnx_binary(node, PL_OP_MUL, x, pl_onnx_unary(node, PL_OP_SIGMOID, steep));
+}
+
 static pl_onnx_value lower_softsign(pl_onnx_node *node)
 {
     const pl_onnx_value size = pl_onnx_unary(node, PL_OP_ABS, node->in[0]);
@@ -304,6 +311,7 @@ const pl_onnx_rule pl_onnx_elementwise_rules[] = {
     {"HardSigmoid", 1, 1, lower_hard_sigmoid},
     {"HardSwish", 1, 1, lower_hard_swish},
     {"Softplus", 1, 1, lower_softplus},
+    {"Swish", 1, 1, lower_swish},
     {"Mish", 1, 1, lower_mish},
     {"Softsign", 1, 1, lower_softsign},
     {"Gelu", 1, 1, lower_gelu},

@@ -72,6 +72,21 @@ static pl_onnx_value lower_layer_norm(pl_onnx_node *node)
     return layer_norm(node, in, count, axis);
 }
 
+static pl_onnx_value lower_rms_norm(pl_onnx_node *node)
+{
+    const pl_onnx_value scale = node->in[1];
+    pl_onnx_value x = node->in[0];
+    const int axis = pl_onnx_axis(node, pl_onnx_int(node, "axis", -1), x.shape->count);
+    if (x.dtype != PL_DOUBLE)
+        x = pl_onnx_cast(node, x, pl_onnx_dtype(node, "stash_type", PL_FP32));
+    pl_onnx_value size = pl_onnx_binary(node, PL_OP_MUL, x, x);
+    size = pl_onnx_reduce(node, PL_OP_ROWMEAN, size, ~0U << axis);
+    size =
+        pl_onnx_unary(node, PL_OP_SQRT, pl_onnx_scalar(node, PL_OP_ADDS, size, epsilon_of(node)));
+    x = pl_onnx_cast(node, pl_onnx_binary(node, PL_OP_DIV, x, size), scale.dtype);
+    return pl_onnx_binary(node, PL_OP_MUL, x, scale);
+}
+
 /* Scales and shifts along axis 1, by inputs 1 and 2. */
 static pl_onnx_value affine(const pl_onnx_node *node, pl_onnx_value x)
 {
@@ -189,6 +204,7 @@ const pl_onnx_rule pl_onnx_normalise_rules[] = {
     {"LogSoftmax", 1, 1, lower_softmax, PL_OP_LOG_SOFTMAX},
     {"Hardmax", 1, 1, lower_softmax, PL_OP_ROWARGMAX_SINGLE},
     {"LayerNormalization", 2, 3, lower_layer_norm},
+    {"RMSNormalization", 2, 2, lower_rms_norm},
     {"InstanceNormalization", 3, 3, lower_instance_norm},
     {"GroupNormalization", 3, 3, lower_group_norm},
     {"BatchNormalization", 5, 5, lower_batch_norm},

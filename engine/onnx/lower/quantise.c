@@ -46,8 +46,10 @@ static pl_onnx_value stored_as(const pl_onnx_node *node, pl_onnx_value x, pl_onn
 
 static pl_onnx_value lower_quantize(pl_onnx_node *node)
 {
-    const pl_onnx_value x = pl_onnx_cast(node, node->in[0], node->in[1].dtype), zero = node->in[2];
-    const pl_onnx_value units = pl_onnx_binary(node, PL_OP_DIV, x, spread(node, node->in[1], x));
+    const pl_dtype precision = pl_onnx_dtype(node, "precision", node->in[1].dtype);
+    const pl_onnx_value x = pl_onnx_cast(node, node->in[0], precision), zero = node->in[2];
+    const pl_onnx_value scale = spread(node, pl_onnx_cast(node, node->in[1], precision), x);
+    const pl_onnx_value units = pl_onnx_binary(node, PL_OP_DIV, x, scale);
     return stored_as(node, units, spread(node, zero, x),
                      zero.shape ? zero.dtype : pl_onnx_dtype(node, "output_dtype", PL_UINT8));
 }
@@ -57,7 +59,8 @@ static pl_onnx_value lower_dequantize(pl_onnx_node *node)
     const pl_onnx_value x = node->in[0];
     const pl_onnx_value scale = spread(node, pl_onnx_cast(node, node->in[1], PL_FP32), x);
     const pl_onnx_value units = centred(node, x, spread(node, node->in[2], x), PL_FP32);
-    return pl_onnx_cast(node, pl_onnx_binary(node, PL_OP_MUL, units, scale), node->in[1].dtype);
+    return pl_onnx_cast(node, pl_onnx_binary(node, PL_OP_MUL, units, scale),
+                        pl_onnx_dtype(node, "output_dtype", node->in[1].dtype));
 }
 
 static pl_onnx_value lower_dynamic_quantize(pl_onnx_node *node)

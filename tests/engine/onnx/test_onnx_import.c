@@ -111,9 +111,9 @@ static void malformed_graphs_are_refused_with_the_node(void **state)
 static void a_later_opset_and_a_recursive_function_are_refused(void **state)
 {
     (void)state;
-    Pl__Pb__Model *model = pl_test_onnx_model(pl_test_onnx_graph("x:2", "local.F(x)>y", "y"), 22);
+    Pl__Pb__Model *model = pl_test_onnx_model(pl_test_onnx_graph("x:2", "local.F(x)>y", "y"), 26);
     pl_test_onnx_function(model, "F", "p", "local.F(p)>q", "q");
-    assert_refused(load(pl_test_onnx_save(model, "f.onnx"), NULL, NULL), "opset 22");
+    assert_refused(load(pl_test_onnx_save(model, "f.onnx"), NULL, NULL), "opset 26");
     model->opsets[0]->version = 21;
     assert_refused(load(pl_test_onnx_save(model, "f.onnx"), NULL, NULL), "call themselves");
 }
@@ -233,6 +233,61 @@ static void a_recurrent_cell_ends_each_item_at_its_length(void **state)
     assert_string_equal(result_for(VALUES(1, 10, 2, 20, 4, 40)), "7 30 6 20 4 0");
 }
 
+static Pl__Pb__Attribute *set_integer(Pl__Pb__Node *node, const char *name, int64_t value)
+{
+    Pl__Pb__Attribute *attribute = pl_test_onnx_attribute(node, name);
+    attribute->has_integer = true;
+    attribute->integer = value;
+    return attribute;
+}
+
+/* With keys of zero, each query takes the mean of the values that it sees. */
+static void attention_shares_heads_and_sees_the_past_but_not_the_future(void **state)
+{
+    (void)state;
+    Pl__Pb__Graph *model = pl_test_onnx_graph(
+        "x:1,2,2,1", "Sub(x,x)>k Concat(x,x)>q Mul(x,ten)>past Attention(q,k,x,,k,past)>y", "y");
+    pl_test_onnx_weight(model, "ten", true, VALUES(10));
+    set_integer(model->nodes[1], "axis", 1);
+    Pl__Pb__Attribute *is_causal = set_integer(model->nodes[3], "is_causal", 1);
+    pl_assert_ok(import(model));
+    assert_string_equal(result_for(VALUES(3, 6, 9, 3)), "31 24.75 31 24.75 43 33 43 33");
+    is_causal->integer = 0;
+    pl_assert_ok(import(model));
+    assert_string_equal(result_for(VALUES(3, 6, 9, 3)), "24.75 24.75 24.75 24.75 33 33 33 33");
+}
+
+static void a_rotation_pairs_halves_or_neighbours(void **state)
+{
+    (void)state;
+    Pl__Pb__Graph *model = pl_test_onnx_graph(
+        "x:1,1,1,5", "Reshape(c,row)>cos Reshape(s,row)>sin RotaryEmbedding(x,cos,sin)>y", "y");
+    pl_test_onnx_weight(model, "c", true, VALUES(0, 1));
+    pl_test_onnx_weight(model, "s", true, VALUES(1, 0));
+    pl_test_onnx_weight(model, "row", false, VALUES(1, 1, 2));
+    assert_refused(import(model), "5 of 5 features cannot be rotated in pairs");
+    set_integer(model->nodes[2], "rotary_embedding_dim", 4);
+    pl_assert_ok(import(model));
+    assert_string_equal(result_for(VALUES(1, 2, 3, 4, 5)), "-3 2 1 4 5");
+    set_integer(model->nodes[2], "interleaved", 1);
+    pl_assert_ok(import(model));
+    assert_string_equal(result_for(VALUES(1, 2, 3, 4, 5)), "-2 1 3 4 5");
+}
+
+static void a_circular_cache_wraps_round(void **state)
+{
+    (void)state;
+    Pl__Pb__Graph *model = pl_test_onnx_graph(
+        "x:1,2,1", "Concat(x,x)>cache RMSNormalization(x,ten)>u TensorScatter(cache,u,at)>y", "y");
+    pl_test_onnx_weight(model, "ten", true, VALUES(10));
+    pl_test_onnx_weight(model, "at", false, VALUES(3));
+    set_integer(model->nodes[0], "axis", 1);
+    set_integer(model->nodes[1], "axis", 1);
+    pl_test_onnx_attribute(model->nodes[2], "mode")->text = (char *)"circular";
+    pl_assert_ok(import(model));
+    assert_string_equal(result_for(VALUES(100, 700)), "14 700 100 2");
+}
+
 static void files_of_the_wrong_kind_end_in_one_line(void **state)
 {
     (void)state;
@@ -279,6 +334,9 @@ int main(void)
         cmocka_unit_test(a_loop_stops_at_its_condition_and_collects_each_trip),
         cmocka_unit_test(a_determinant_pivots_and_may_be_singular),
         cmocka_unit_test(a_recurrent_cell_ends_each_item_at_its_length),
+        cmocka_unit_test(attention_shares_heads_and_sees_the_past_but_not_the_future),
+        cmocka_unit_test(a_rotation_pairs_halves_or_neighbours),
+        cmocka_unit_test(a_circular_cache_wraps_round),
         cmocka_unit_test(files_of_the_wrong_kind_end_in_one_line),
         cmocka_unit_test(damaged_models_are_refused_or_loaded),
     };

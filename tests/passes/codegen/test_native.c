@@ -16,8 +16,8 @@ static bool close_to(const pl_array *found, const pl_array *wanted, double toler
     for (size_t i = 0; close && i < wanted->count; i++)
         close = pl_is_unwritten(found->values[i]) == pl_is_unwritten(wanted->values[i]) &&
                 (found->values[i] == wanted->values[i] ||
-                fabs(found->values[i] - wanted->values[i]) <= tolerance * largest ||
-                (isnan(found->values[i]) && isnan(wanted->values[i])));
+                 fabs(found->values[i] - wanted->values[i]) <= tolerance * largest ||
+                 (isnan(found->values[i]) && isnan(wanted->values[i])));
     return close;
 }
 
