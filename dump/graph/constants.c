@@ -51,15 +51,23 @@ void pl_constant_store_free(pl_constant_store *store)
     free(store);
 }
 
-static char *path_of(const pl_constant_store *store, const char *climb, uint64_t hash)
+static char *path_of(const char *folder, const char *climb, uint64_t hash)
 {
     pl_text name = {0};
     pl_text_printf(&name, "%s" PL_CONSTANTS_FOLDER "/", climb);
     pl_print_constant_hash(&name, hash);
     pl_text_add(&name, ".bin");
-    char *path = pl_path_join(store->folder, name.chars);
+    char *path = pl_path_join(folder, name.chars);
     pl_text_release(&name);
     return path;
+}
+
+const char *pl_constant_file(const char *folder, uint64_t hash)
+{
+    char *path = path_of(folder, "", hash);
+    const char *file = pl_intern(path);
+    free(path);
+    return file;
 }
 
 /* Appends nothing unless the values come back bit for bit. */
@@ -118,7 +126,7 @@ static pl_status add_constant(pl_constant_store *store, const pl_constant *const
 {
     if (pl_map_get(&store->written, constant->hash))
         return PL_OK;
-    char *path = path_of(store, "", constant->hash);
+    char *path = path_of(store->folder, "", constant->hash);
     pl_status status = write_constant(path, constant, err);
     if (status == PL_OK)
         pl_map_put(&store->written, constant->hash, store);
@@ -191,7 +199,7 @@ static pl_status unpack(const pl_text *bytes, pl_constant **out, pl_error *err)
 
 static pl_status read_constant(pl_constant_store *store, uint64_t hash, pl_error *err)
 {
-    char *here = path_of(store, "", hash), *above = path_of(store, "../", hash);
+    char *here = path_of(store->folder, "", hash), *above = path_of(store->folder, "../", hash);
     const char *path = !pl_is_file(here) && pl_is_file(above) ? above : here;
     pl_text bytes = {0};
     pl_constant *constant = NULL;

@@ -24,4 +24,7 @@ pl_status pl_constant_store_add(pl_constant_store *store, const pl_function *fun
 pl_status pl_constant_store_get(pl_constant_store *store, uint64_t hash, pl_constant **out,
                                 pl_error *err);
 
+/* Where the store under `folder` writes that constant. Interned. */
+const char *pl_constant_file(const char *folder, uint64_t hash);
+
 #endif

@@ -1,5 +1,5 @@
 /* Plugins as their authors meet them: built with cc, and run through the command line. */
-#include "support/test.h"
+#include "support/searches.h"
 
 #include <string.h>
 
@@ -34,25 +34,20 @@ static void the_example_builds_and_runs_against_an_installed_copy(void **state)
     pl_assert_contains(without.out, "SILU");
 }
 
-static const char *build_plugin(const char *name, const char *source)
-{
-    pl_test_write("my.c", source);
-    pl_assert_exit(pl_test_shell(pl_intern_format(
-                       "cc -shared -fPIC -I\"$SOURCE/engine/include\" my.c -o %s", name)),
-                   0);
-    return name;
-}
-
-static void the_pass_in_the_guide_rewrites_a_clip(void **state)
+static void the_pass_in_the_guide_is_caught(void **state)
 {
     (void)state;
     const char *code = strstr(pl_test_read(pl_test_source("docs/plugins.md")), "```c\n") + 5;
-    build_plugin("guide.so", pl_intern_span(code, (size_t)(strstr(code, "```") - code)));
+    pl_test_plugin("guide.so", pl_intern_span(code, (size_t)(strstr(code, "```") - code)));
     const char *model = pl_test_source("samples/models/traps/clip_is_not_relu/model.onnx");
     pl_assert_exit(pl_test_cli("compile", model, "--plugin", "guide.so", "--insert",
                                "MyPass:ConstantFolding", "-o", "g"),
                    0);
     pl_assert_contains(pl_test_cli("diff", "g", "--pass", "MyPass").out, "clip-to-relu");
+    const pl_test_outcome found =
+        pl_test_cli("bisect", model, "--plugin", "guide.so", "--insert", "MyPass:ConstantFolding");
+    pl_assert_exit(found, 1);
+    pl_assert_contains(found.out, "--rewrites MyPass/clip-to-relu/10007 ");
 }
 
 static const char misuses[] =
@@ -88,7 +83,7 @@ static void a_misuse_fails_the_pass_and_says_how(void **state)
         {"Constant", "a logic change"},
     };
     const char *graph = pl_test_write("gated.tifwkgr", gated);
-    build_plugin("misuses.so", misuses);
+    pl_test_plugin("misuses.so", misuses);
     for (size_t i = 0; i < PL_COUNT_OF(cases); i++) {
         const pl_test_outcome outcome =
             pl_test_cli("compile", graph, "--plugin", "misuses.so", "--verify", "--insert",
@@ -105,14 +100,14 @@ static void what_is_no_fitting_plugin_is_refused(void **state)
     const char *cases[][2] = {
         {"absent.so", "no such plugin file"},
         {pl_test_write("text.so", "not a library"), "text.so"},
-        {build_plugin("plain.so", "int x;"), "does not use LOUPE_PLUGIN"},
-        {build_plugin("future.so", "const int loupe_plugin_version = 999; void loupe_new(void);\n"
-                                   "void loupe_plugin_register(void) { loupe_new(); }"),
+        {pl_test_plugin("plain.so", "int x;"), "does not use LOUPE_PLUGIN"},
+        {pl_test_plugin("future.so", "const int loupe_plugin_version = 999; void loupe_new(void);\n"
+                                     "void loupe_plugin_register(void) { loupe_new(); }"),
          "built for version 999"},
-        {build_plugin("clash.so",
-                      "#include <passloupe/plugin.h>\n"
-                      "static void run(loupe_context *cx) {}\n"
-                      "LOUPE_PLUGIN(r) { loupe_register_pass(r, \"AutoCast\", 0, run); }"),
+        {pl_test_plugin("clash.so",
+                        "#include <passloupe/plugin.h>\n"
+                        "static void run(loupe_context *cx) {}\n"
+                        "LOUPE_PLUGIN(r) { loupe_register_pass(r, \"AutoCast\", 0, run); }"),
          "a pass of that name already"},
     };
     for (size_t i = 0; i < PL_COUNT_OF(cases); i++) {
@@ -172,7 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_example_builds_and_runs_against_an_installed_copy),
-        cmocka_unit_test(the_pass_in_the_guide_rewrites_a_clip),
+        cmocka_unit_test(the_pass_in_the_guide_is_caught),
         cmocka_unit_test(a_misuse_fails_the_pass_and_says_how),
         cmocka_unit_test(what_is_no_fitting_plugin_is_refused),
         cmocka_unit_test(passes_are_inserted_in_the_order_given),
