@@ -134,6 +134,7 @@ static const pl_view *const views[PL_DO_NOTHING + 1] = {
     [PL_DO_BLAME] = &pl_view_blame,     [PL_DO_SOURCE] = &pl_view_source,
     [PL_DO_API] = &pl_view_api,         [PL_DO_FINDINGS] = &pl_view_findings,
     [PL_DO_REMARKS] = &pl_view_remarks, [PL_DO_HELP] = &pl_view_help,
+    [PL_DO_RANGES] = &pl_view_ranges,
 };
 
 static void act_anywhere(pl_browser *browser, pl_action action, const pl_row *row)

@@ -73,8 +73,15 @@ static void draw_view(pl_browser *browser)
 {
     pl_frame *frame = pl_browser_top(browser);
     pl_sheet *sheet = &frame->sheet;
-    const pl_area area =
-        frame->view->draw ? frame->view->draw(browser, browser->body) : browser->body;
+    pl_area area = browser->body;
+    if (browser->gauge.request.is_wanted && frame->view->needs != PL_NEEDS_NOTHING &&
+        area.rows > 1) {
+        pl_style style;
+        const char *range = pl_gauge_text(&browser->gauge, &browser->spot, &style);
+        pl_terminal_put(area.top + --area.rows, 0, area.columns, style,
+                        pl_clipped(range, area.columns));
+    }
+    area = frame->view->draw ? frame->view->draw(browser, area) : area;
     if (memcmp(&area, &sheet->area, sizeof area) != 0)
         pl_sheet_lay_out(sheet, area, pl_sheet_position(sheet));
     pl_sheet_draw(sheet, browser->pattern);

@@ -9,7 +9,8 @@ enum { BUSY_MILLISECONDS = 50, FRESH_NANOSECONDS = 2000000 };
 static bool is_busy(pl_browser *browser)
 {
     return pl_survey_is_busy(&browser->survey) || browser->spot.loading.is_running ||
-           browser->inquiring.is_running || browser->saving.job.is_running;
+           browser->inquiring.is_running || browser->saving.job.is_running ||
+           browser->gauge.job.is_running;
 }
 
 /* The views have all but the first and the last row. */
@@ -80,6 +81,7 @@ static void release(pl_browser *browser)
     pl_sheet_release(&browser->inquiry.answer);
     pl_map_release(&browser->diff.unfolded);
     pl_text_release(&browser->prompt.typed);
+    pl_gauge_release(&browser->gauge);
     pl_spot_release(&browser->spot);
     pl_survey_release(&browser->survey);
 }
@@ -87,7 +89,7 @@ static void release(pl_browser *browser)
 pl_status pl_browse(const pl_browse_request *request, pl_error *err)
 {
     PL_TRY(pl_terminal_open(request->colour, err));
-    pl_browser browser = {.request = request};
+    pl_browser browser = {.request = request, .gauge = {request->ranges, request->history}};
     start(&browser);
     pthread_mutex_lock(&browser.survey.lock);
     while (!browser.has_quit)

@@ -3,6 +3,7 @@
 #define PL_SCREEN_BROWSE_H
 
 #include "analysis/check.h"
+#include "cli/ranges.h"
 
 typedef struct pl_browse_request {
     const pl_history *history;
@@ -11,6 +12,7 @@ typedef struct pl_browse_request {
     const pl_step *step;     /* the pass to open, or NULL */
     const char *op;          /* the op to open in it, or NULL */
     pl_check_options check;
+    pl_range_request ranges;
     bool colour;
 } pl_browse_request;
 

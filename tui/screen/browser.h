@@ -3,6 +3,7 @@
 #define PL_SCREEN_BROWSER_H
 
 #include "screen/browse.h"
+#include "screen/gauge.h"
 #include "screen/saving.h"
 #include "screen/sheet.h"
 #include "screen/spot.h"
@@ -42,7 +43,8 @@ struct pl_view {
 };
 
 extern const pl_view pl_view_passes, pl_view_diff, pl_view_ops, pl_view_graph, pl_view_details,
-    pl_view_blame, pl_view_source, pl_view_api, pl_view_findings, pl_view_remarks, pl_view_help;
+    pl_view_blame, pl_view_source, pl_view_api, pl_view_ranges, pl_view_findings, pl_view_remarks,
+    pl_view_help;
 
 /* What a sheet was filled from. */
 typedef struct pl_stamp {
@@ -80,6 +82,7 @@ struct pl_browser {
     pl_inquiry inquiry;
     pl_stamp inquiry_stamp;
     pl_saving saving;
+    pl_gauge gauge;
 
     struct {
         bool is_split;

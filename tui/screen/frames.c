@@ -121,8 +121,8 @@ static bool inquire(pl_browser *browser, pl_frame *frame, pl_stamp now)
     *inquiry = (pl_inquiry){frame->view,
                             scene->history,
                             now.stop,
-                            now.stop->step ? now.stop->step : now.stop->next,
-                            scene->is_single ? scene->side : now.op->part->side,
+                            pl_stop_step(now.stop),
+                            pl_spot_side(&browser->spot),
                             pl_mention_entry(scene->diff->match, now.op),
                             {.wraps = frame->sheet.wraps, .is_pager = frame->sheet.is_pager}};
     browser->inquiry_stamp = now;
@@ -138,6 +138,8 @@ void pl_browser_refresh(pl_browser *browser)
     pl_spot_advance(spot, view->needs != PL_NEEDS_NOTHING);
     if (view->needs == PL_NEEDS_OP && pl_spot_match(spot) && !spot->op)
         pl_spot_select(spot, telling_op(spot->scene.diff));
+    browser->gauge.request.is_wanted |= view == &pl_view_ranges;
+    browser->edition += pl_gauge_advance(&browser->gauge, spot);
     if (spot->news && (pl_spot_is_ready(spot) || !spot->follows)) {
         browser->message = spot->news;
         spot->news = NULL;

@@ -19,6 +19,7 @@
     X(BLAME, NULL, "b", "blame: the passes that made and changed the op", 'b')                     \
     X(SOURCE, NULL, "c", "the op's source code", 'c')                                              \
     X(API, NULL, "a", "API params of the op's leaf", 'a')                                          \
+    X(RANGES, NULL, "r", "the range of each op's values, and what overflows", 'r')                 \
     X(FINDINGS, NULL, "v", "the verdict on the dump, with all findings", 'v')                      \
     X(REMARKS, NULL, "L", "what the pass logged", 'L')                                             \
     X(OPEN, NULL, "Enter", "open the pass, group, op or CALL", '\n')                               \

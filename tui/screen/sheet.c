@@ -176,6 +176,15 @@ pl_row *pl_sheet_current(const pl_sheet *sheet)
     return row < sheet->rows.count ? &sheet->rows.at[row] : NULL;
 }
 
+size_t pl_sheet_row_of(const pl_sheet *sheet, const pl_match_op *op)
+{
+    size_t row = 0;
+    while (row < sheet->rows.count && sheet->rows.at[row].cells[0].op != op &&
+           sheet->rows.at[row].cells[1].op != op)
+        row++;
+    return row;
+}
+
 static void jump(pl_sheet *sheet, size_t strip)
 {
     const size_t page = page_of(sheet);

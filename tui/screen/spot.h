@@ -60,6 +60,12 @@ static inline const pl_match *pl_spot_match(const pl_spot *spot)
     return pl_spot_is_ready(spot) && spot->scene.diff ? spot->scene.diff->match : NULL;
 }
 
+/* The side of pl_stop_step whose snapshot is shown. */
+static inline pl_side pl_spot_side(const pl_spot *spot)
+{
+    return spot->scene.is_single ? spot->scene.side : spot->op ? spot->op->part->side : PL_AFTER;
+}
+
 /* `label` names an op as --op does, and may be NULL. */
 void pl_spot_go(pl_spot *spot, pl_stop *stop, const char *label);
 /* To another pass of the function, with the op. */

@@ -54,6 +54,12 @@ static inline bool pl_stop_is_listed(const pl_stop *stop)
     return stop->step || stop->next || stop->is_judged;
 }
 
+/* The pass beside whose snapshots it lies; NULL for the end. */
+static inline const pl_step *pl_stop_step(const pl_stop *stop)
+{
+    return stop->step ? stop->step : stop->next;
+}
+
 /* "20 GenerateMoveOp" or "(input)". */
 const char *pl_stop_title(const pl_stop *stop);
 /* "ok", "FAULT", "undecided" or "warning"; empty until it is judged. */

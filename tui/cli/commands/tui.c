@@ -40,6 +40,7 @@ static pl_status browse(const pl_arguments *arguments, pl_operand *dump, pl_inpu
                   .recipe = {.seed = inputs->seed, .given = &inputs->given}},
         .colour = pl_terminal_has_colour(),
     };
+    PL_TRY(pl_range_request_parse(arguments, &request.ranges, err));
     PL_TRY(find_start(arguments, dump, &request, err));
     return pl_browse(&request, err);
 }
@@ -69,6 +70,6 @@ const pl_command pl_command_tui = {
     .example = "passloupe tui dump",
     .fewest_operands = 1,
     .most_operands = 1,
-    .flags = {flags, pl_input_flags},
+    .flags = {flags, pl_range_flags, pl_input_flags},
     .run = run,
 };

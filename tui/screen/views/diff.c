@@ -114,15 +114,6 @@ static void add_group(const pl_browser *browser, pl_sheet *sheet, const pl_diff_
             ->link = group;
 }
 
-static size_t row_of(const pl_sheet *sheet, const pl_match_op *op)
-{
-    size_t row = 0;
-    while (row < sheet->rows.count && sheet->rows.at[row].cells[0].op != op &&
-           sheet->rows.at[row].cells[1].op != op)
-        row++;
-    return row;
-}
-
 /* An op that was brought along stays in sight, though no example names it. */
 static void add_followed(const pl_browser *browser, pl_sheet *sheet, const pl_match_op *op)
 {
@@ -145,7 +136,7 @@ static void add_all(pl_browser *browser, pl_sheet *sheet, const pl_match_op *fol
 {
     const pl_scene *scene = &browser->spot.scene;
     const pl_diff *diff = scene->diff;
-    pl_add_findings(sheet, scene->stop, diff);
+    pl_add_verdict(sheet, scene->stop, diff);
     if (scene->note)
         pl_sheet_add(sheet, PL_STYLE_ODD, "%s", scene->note)->wraps = true;
     if (!diff)
@@ -176,11 +167,11 @@ static size_t fill(pl_browser *browser, pl_sheet *sheet)
         pl_map_release(&browser->diff.unfolded);
     browser->diff.arrivals = browser->spot.arrivals;
     add_all(browser, sheet, NULL);
-    if (op && row_of(sheet, op) == sheet->rows.count) {
+    if (op && pl_sheet_row_of(sheet, op) == sheet->rows.count) {
         pl_sheet_clear(sheet);
         add_all(browser, sheet, op);
     }
-    return op ? row_of(sheet, op) : 0;
+    return op ? pl_sheet_row_of(sheet, op) : 0;
 }
 
 static void set_unfolded(pl_browser *browser, const pl_diff_group *group, bool is_unfolded)

@@ -20,15 +20,15 @@ static void link_suspects(pl_lines *lines, const pl_finding *fault, const pl_dif
     }
 }
 
-void pl_add_findings(pl_sheet *sheet, const pl_stop *stop, const pl_diff *diff)
+void pl_add_findings(pl_sheet *sheet, const pl_findings *findings, const pl_diff *diff)
 {
-    const pl_finding_list *faults = &stop->findings.faults;
+    const pl_finding_list *faults = &findings->faults;
     pl_lines lines = {0};
-    pl_verdict_lines(&lines, &stop->findings, NULL, false);
+    pl_verdict_lines(&lines, findings, NULL, false);
     for (size_t i = 0; diff && i < PL_MIN(faults->count, MOST_LINKED_FAULTS); i++)
         link_suspects(&lines, &faults->at[i], diff);
     /* Told of one pass alone, the heading would call every fault the first. */
-    const bool drops_heading = faults->count && faults->at->pass && !faults->at->after;
+    const bool drops_heading = faults->count && !faults->at->after && !faults->at->before;
     for (size_t i = drops_heading; i < lines.count; i++) {
         const pl_line *line = &lines.at[i];
         pl_row *row = drops_heading && i == 1
@@ -38,10 +38,15 @@ void pl_add_findings(pl_sheet *sheet, const pl_stop *stop, const pl_diff *diff)
         row->cells->op = line->op;
         row->wraps = true;
     }
+    pl_lines_release(&lines);
+}
+
+void pl_add_verdict(pl_sheet *sheet, const pl_stop *stop, const pl_diff *diff)
+{
+    pl_add_findings(sheet, &stop->findings, diff);
     if (stop->verdict.heals)
         pl_sheet_add(sheet, PL_STYLE_PLAIN, "from here on, the fault of %s no longer shows",
                      stop->verdict.heals);
-    pl_lines_release(&lines);
 }
 
 const pl_finding *pl_fault_naming(const pl_stop *stop, const pl_match *match, const pl_match_op *op)

@@ -84,6 +84,9 @@ static box box_of_op(const drawing *d, const pl_match_op *op)
     const pl_finding *fault = pl_fault_naming(d->browser->spot.stop, d->match, op);
     if (fault)
         made.alarm = fault->suspects->op == op->op->magic ? " FAULT " : " INVOLVED ";
+    const pl_op_range *range = pl_gauge_range(&d->browser->gauge, &d->browser->spot, op);
+    if (!fault && range && *pl_range_events_text(range))
+        made.alarm = range->is_fault ? " RANGE! " : " range ";
     return made;
 }
 

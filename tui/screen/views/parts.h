@@ -4,9 +4,10 @@
 
 #include "screen/browser.h"
 
-/* Appends the findings on a stop, if any. Rows that name an op of `diff`, which may be NULL, lead
- * to it. */
-void pl_add_findings(pl_sheet *sheet, const pl_stop *stop, const pl_diff *diff);
+/* Rows that name an op of `diff`, which may be NULL, lead to it. */
+void pl_add_findings(pl_sheet *sheet, const pl_findings *findings, const pl_diff *diff);
+/* The same for what the check found on a stop. */
+void pl_add_verdict(pl_sheet *sheet, const pl_stop *stop, const pl_diff *diff);
 /* The fault of this stop that names the op, or NULL. */
 const pl_finding *pl_fault_naming(const pl_stop *stop, const pl_match *match,
                                   const pl_match_op *op);

@@ -93,7 +93,7 @@ static void draw_panel(const pl_browser *browser, pl_area area)
     const pl_stop *stop = browser->spot.stop;
     const pl_log_row *row = &stop->row;
     pl_sheet sheet = {.wraps = true, .is_pager = true};
-    pl_add_findings(&sheet, stop, NULL);
+    pl_add_verdict(&sheet, stop, NULL);
     if (row->error)
         pl_sheet_add(&sheet, PL_STYLE_ODD, "%s", row->error);
     else if (row->step && *pl_log_ops_text(row))
