@@ -12,7 +12,7 @@ static const char *where(const pl_browser *browser)
         return pl_clipped_left(browser->request->dump, browser->body.columns / 2);
     pl_text text = {0};
     pl_text_add(&text, pl_stop_title(spot->stop));
-    if (spot->stop->is_judged)
+    if (spot->stop->is_judged && frame->view != &pl_view_ranges)
         pl_text_printf(&text, " (%s)", pl_stop_verdict(spot->stop));
     if (spot->op && pl_spot_is_ready(spot) && frame->view->needs != PL_NEEDS_NOTHING)
         pl_text_printf(&text, "  !%s %s%s", pl_match_op_label(pl_spot_match(spot), spot->op),

@@ -65,7 +65,7 @@ const char *pl_gauge_text(const pl_gauge *gauge, const pl_spot *spot, pl_style *
     if (reading->failure)
         return pl_intern_format("range: not known: %s", reading->failure);
     if (!spot->op)
-        return pl_intern_format("ranges: %s; r lists them",
+        return pl_intern_format("ranges in this snapshot: %s",
                                 pl_verdict_name(pl_findings_verdict(&reading->overflow.findings)));
     const pl_op_range *range = pl_gauge_range(gauge, spot, spot->op);
     if (!range)

@@ -75,6 +75,12 @@ static void draw_box(const drawing *d, const box *b, pl_area at)
 
 static box box_of_op(const drawing *d, const pl_match_op *op)
 {
+    static const char *const alarms[PL_RANGE_EVENTS][2] = {
+        [PL_RANGE_OVERFLOW] = {" overflow ", " OVERFLOW "},
+        [PL_RANGE_INTEGER_OVERFLOW] = {" wraps ", " WRAPS "},
+        [PL_RANGE_INVALID] = {" invalid ", " INVALID "},
+        [PL_RANGE_UNDERFLOW] = {" underflow ", " UNDERFLOW "},
+    };
     pl_style style;
     const char *mark = pl_entry_mark(op, &style);
     box made = {.ink = style == PL_STYLE_FAINT ? PL_STYLE_PLAIN : style};
@@ -85,8 +91,8 @@ static box box_of_op(const drawing *d, const pl_match_op *op)
     if (fault)
         made.alarm = fault->suspects->op == op->op->magic ? " FAULT " : " INVOLVED ";
     const pl_op_range *range = pl_gauge_range(&d->browser->gauge, &d->browser->spot, op);
-    if (!fault && range && *pl_range_events_text(range))
-        made.alarm = range->is_fault ? " RANGE! " : " range ";
+    for (int event = PL_RANGE_EVENTS; !fault && range && event-- > 0;)
+        made.alarm = range->events[event] ? alarms[event][range->is_fault] : made.alarm;
     return made;
 }
 

@@ -25,17 +25,17 @@ static void add_table(const pl_browser *browser, pl_sheet *sheet)
             PL_PUSH(&ops, (measured){op, range});
     }
     PL_SORT(&ops, by_danger);
-    pl_table table = {.layout = "lrrrlll"};
-    PL_TABLE_ROW(&table, PL_STYLE_HEADING, "op", "smallest", "largest", "headroom", "type",
-                 "events", "origin");
+    pl_table table = {.layout = "lrlrrll"};
+    PL_TABLE_ROW(&table, PL_STYLE_HEADING, "op", "headroom", "events", "smallest", "largest",
+                 "type", "origin");
     for (size_t i = 0; i < ops.count; i++) {
         const pl_op_range *range = ops.at[i].range;
         PL_TABLE_ROW(&table, pl_range_style(range),
                      pl_intern_format("!%s %s", pl_match_op_label(sheet->match, ops.at[i].op),
                                       range->opcode),
+                     pl_headroom_text(range), pl_range_events_text(range),
                      pl_intern_format("%.3g", range->smallest),
-                     pl_intern_format("%.3g", range->largest), pl_headroom_text(range),
-                     pl_dtype_name(range->dtype), pl_range_events_text(range),
+                     pl_intern_format("%.3g", range->largest), pl_dtype_name(range->dtype),
                      range->origin ? range->origin : "");
     }
     pl_lines lines = {0};
