@@ -29,6 +29,7 @@ typedef struct pl_overflow {
     PL_VEC(pl_incident) incidents; /* faults by harm, so the root cause is first; then warnings */
     pl_findings findings;          /* theirs, in that order, and what stopped a run */
     bool compared;                 /* device outputs were compared with ideal ones */
+    bool is_wrong_anyway;          /* a fault shows in ideal mode too, so no precision cures it */
     double tolerance;
     double distance; /* between those, as a share of the largest magnitude; infinite for NaN */
     double rounding; /* what that would be if no value left its range */

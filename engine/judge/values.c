@@ -18,7 +18,7 @@ bool pl_value_agrees(double reference, double value, double limit)
     return isnan(reference) && isnan(value) && !pl_is_unwritten(value);
 }
 
-static double largest_finite(const pl_array *array)
+double pl_largest_finite(const pl_array *array)
 {
     double largest = 0;
     for (size_t i = 0; i < array->count; i++) {
@@ -53,7 +53,7 @@ bool pl_values_compare(const pl_array *reference, const pl_array *values, double
                        pl_difference *difference)
 {
     *difference = (pl_difference){
-        .shape = reference->shape, .total = reference->count, .scale = largest_finite(reference)};
+        .shape = reference->shape, .total = reference->count, .scale = pl_largest_finite(reference)};
     if (reference->shape != values->shape) {
         difference->other_shape = values->shape;
         difference->count = reference->count;

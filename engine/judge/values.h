@@ -29,7 +29,9 @@ typedef struct pl_difference {
  * places. An element that is unwritten in the reference may hold anything. */
 bool pl_values_compare(const pl_array *reference, const pl_array *values, double tolerance,
                        pl_difference *difference);
-/* The same test for one element; `limit` is the tolerance times the scale. */
+/* The scale: 0 if it has no finite element. */
+double pl_largest_finite(const pl_array *array);
+/* The test of pl_values_compare for one element; `limit` is the tolerance times the scale. */
 bool pl_value_agrees(double reference, double value, double limit);
 
 /* The index of an element, as "[33, 2]". Interned. */

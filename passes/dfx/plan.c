@@ -291,3 +291,11 @@ pl_status pl_plan_validate(const pl_plan *plan, pl_properties properties, pl_err
     }
     return PL_OK;
 }
+
+bool pl_plan_will_run(const pl_plan *plan, const char *name)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->at[i].pass->name, name) == 0 && !(plan->at[i].switches & PL_DISABLE_PASS))
+            return true;
+    return false;
+}

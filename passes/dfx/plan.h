@@ -57,6 +57,9 @@ pl_status pl_plan_resume(pl_plan *plan, pl_properties properties, size_t known, 
 /* Refuses, with the reason, a plan in which a pass would run without something that it needs. */
 pl_status pl_plan_validate(const pl_plan *plan, pl_properties properties, pl_error *err);
 
+/* Whether a pass of exactly this name is planned and not disabled. */
+bool pl_plan_will_run(const pl_plan *plan, const char *name);
+
 /* "tensor", "tile", "block" or "codegen"; NULL for a pass that is not in the pipeline. */
 const char *pl_pass_stage(const pl_pass *pass);
 

@@ -5,8 +5,9 @@
 #include "graph/loader.h"
 #include "graph/operand.h"
 #include "ir/opaque.h"
-#include "ir/query.h"
 #include "plugin/loader.h"
+#include "search/origins.h"
+#include "text/lines.h"
 
 #include <strings.h>
 
@@ -202,49 +203,34 @@ static pl_status resume(const pl_operand *operand, pl_compile_job *job, pl_error
     return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "%s", operand->path);
 }
 
-/* A mistyped origin would otherwise narrow the op without a word. */
-static void warn_of_unknown_origins(const pl_graph *graph, const char *list)
+void pl_warn_of_unknown_origins(const pl_names *origins, const char *list)
 {
-    pl_names origins = {0};
-    pl_map known = {0};
-    PL_EACH_OP (op, pl_graph_entry(graph)) {
-        const char *origin = pl_op_origin(op);
-        if (origin && !pl_map_get(&known, PL_KEY(origin)))
-            PL_PUSH(&origins, origin);
-        pl_map_put(&known, PL_KEY(origin), origin);
-    }
     for (const char *at = list; *at; at += *at == ',') {
         const char *name = pl_intern_span(at, strcspn(at, ","));
         at += strlen(name);
-        if (pl_map_get(&known, PL_KEY(name)))
+        if (pl_names_have(origins, name))
             continue;
-        const char *closest = pl_closest_word(name, origins.at, origins.count);
+        const char *closest = pl_closest_word(name, origins->at, origins->count);
         pl_warn("warning: --keep-fp32: no op comes from %s%s", name,
                 closest ? pl_intern_format("; did you mean %s?", closest) : "");
     }
-    pl_map_release(&known);
-    PL_VEC_FREE(&origins);
-}
-
-static bool will_run(const pl_plan *plan, const char *name)
-{
-    for (size_t i = 0; i < plan->count; i++)
-        if (strcmp(plan->at[i].pass->name, name) == 0 && !(plan->at[i].switches & PL_DISABLE_PASS))
-            return true;
-    return false;
 }
 
 static void warn_of_idle_tuning(const pl_compile_job *job)
 {
     const pl_tuning *tuning = &job->options.tuning;
-    if (tuning->precision != PL_FP32 && !will_run(&job->options.plan, "AutoCast"))
+    if (tuning->precision != PL_FP32 && !pl_plan_will_run(&job->options.plan, "AutoCast"))
         pl_warn("warning: --precision has no effect, as AutoCast does not run");
-    if (tuning->tile_rows && !will_run(&job->options.plan, "ExpandFunction"))
+    if (tuning->tile_rows && !pl_plan_will_run(&job->options.plan, "ExpandFunction"))
         pl_warn("warning: --tile has no effect, as ExpandFunction does not run");
     if (tuning->keep_fp32 && tuning->precision == PL_FP32)
         pl_warn("warning: --keep-fp32 has no effect without --precision fp16 or bf16");
-    else if (tuning->keep_fp32)
-        warn_of_unknown_origins(job->graph, tuning->keep_fp32);
+    if (!tuning->keep_fp32 || tuning->precision == PL_FP32)
+        return;
+    pl_names origins = {0};
+    pl_origins_collect(NULL, job->graph, &origins);
+    pl_warn_of_unknown_origins(&origins, tuning->keep_fp32);
+    PL_VEC_FREE(&origins);
 }
 
 static pl_status read_inputs(pl_inputs *inputs, pl_compile_job *job, pl_error *err)
@@ -284,11 +270,9 @@ static pl_status arm_guard(const pl_arguments *arguments, pl_guard *guard, pl_er
     return pl_flag_real(arguments, "--pass-timeout", 0, MOST_SECONDS, &guard->seconds, err);
 }
 
-static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_operand *operand,
-                         pl_compile_job *job, pl_error *err)
+pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *operand, pl_compile_job *job, pl_error *err)
 {
     PL_TRY(arm_guard(arguments, &job->options.guard, err));
-    PL_TRY(load_graph(arguments, inputs, operand, job, err));
     if (pl_graph_is_opaque(job->graph))
         return pl_fail(err, PL_BAD_INPUT,
                        "%s: a graph of GE's can be shown, compared and checked, but not compiled",
@@ -297,7 +281,14 @@ static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_op
     if (!pl_flag_given(arguments, "--passes"))
         PL_TRY(resume(operand, job, err));
     PL_TRY(pl_plan_validate(&job->options.plan, job->graph->properties, err));
-    PL_TRY(select_rewrites(arguments, job, err));
+    return select_rewrites(arguments, job, err);
+}
+
+static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_operand *operand,
+                         pl_compile_job *job, pl_error *err)
+{
+    PL_TRY(load_graph(arguments, inputs, operand, job, err));
+    PL_TRY(pl_compile_job_plan(arguments, operand, job, err));
     PL_TRY(read_inputs(inputs, job, err));
     warn_of_idle_tuning(job);
     return PL_OK;

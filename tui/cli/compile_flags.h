@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "dfx/compile.h"
 #include "dfx/selection.h"
+#include "graph/operand.h"
 
 /* A command lists pl_input_flags and PL_FLAG_FUNCTION too. */
 extern const pl_flag pl_compile_flags[];
@@ -25,6 +26,10 @@ pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *grap
                                  pl_compile_job *job, pl_error *err);
 void pl_compile_job_release(pl_compile_job *job);
 
+/* Parts of that. The first is for a job that has the operand's graph and the default options. */
+pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *operand, pl_compile_job *job, pl_error *err);
+/* A mistyped origin in --keep-fp32 would otherwise narrow the op without a word. */
+void pl_warn_of_unknown_origins(const pl_names *origins, const char *list);
 /* Applies --precision and --keep-fp32, where they are given. */
 pl_status pl_precision_flags_apply(const pl_arguments *arguments, pl_tuning *tuning, pl_error *err);
 

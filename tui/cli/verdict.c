@@ -2,19 +2,28 @@
 
 #include "cli/cli.h"
 #include "cli/styled.h"
+#include "diff/print.h"
 #include "dfx/compile.h"
 
 #include <cJSON.h>
+#include <math.h>
 
 /* One mistake in a pass often trips a rule in every tile. */
 enum { FAULTS_SHOWN_PER_PASS = 3 };
 
-static void add_text(cJSON *object, const char *key, const char *text)
+void pl_json_add_figure(cJSON *object, const char *key, double value)
 {
-    if (text)
-        cJSON_AddStringToObject(object, key, text);
+    if (isfinite(value))
+        cJSON_AddNumberToObject(object, key, value);
     else
-        cJSON_AddNullToObject(object, key);
+        pl_json_add_optional(object, key, isnan(value) ? NULL : value > 0 ? "inf" : "-inf");
+}
+
+void pl_json_add_shape(cJSON *object, const char *key, const pl_ints *shape)
+{
+    cJSON *extents = cJSON_AddArrayToObject(object, key);
+    for (int axis = 0; axis < shape->count; axis++)
+        cJSON_AddItemToArray(extents, cJSON_CreateNumber((double)shape->at[axis]));
 }
 
 static void add_text_if_set(cJSON *object, const char *key, const char *text)
@@ -25,16 +34,13 @@ static void add_text_if_set(cJSON *object, const char *key, const char *text)
 
 static void add_suspect(cJSON *entry, const pl_suspect *suspect)
 {
-    if (suspect->op == PL_NO_MAGIC)
-        cJSON_AddNullToObject(entry, "op");
-    else
-        cJSON_AddNumberToObject(entry, "op", (double)suspect->op);
-    add_text(entry, "opcode", suspect->opcode);
+    pl_json_add_figure(entry, "op", suspect->op == PL_NO_MAGIC ? NAN : (double)suspect->op);
+    pl_json_add_optional(entry, "opcode", suspect->opcode);
     if (suspect->leaf >= 0)
         cJSON_AddNumberToObject(entry, "leaf", suspect->leaf);
     if (suspect->call != PL_NO_MAGIC)
         cJSON_AddNumberToObject(entry, "call", (double)suspect->call);
-    add_text(entry, "origin", suspect->origin);
+    pl_json_add_optional(entry, "origin", suspect->origin);
     add_text_if_set(entry, "role", suspect->role);
     if (suspect->deleted)
         cJSON_AddTrueToObject(entry, "deleted");
@@ -44,19 +50,19 @@ static void add_suspect(cJSON *entry, const pl_suspect *suspect)
 static cJSON *entry_of(const pl_finding *finding, const pl_suspect *suspect)
 {
     cJSON *entry = cJSON_CreateObject();
-    add_text(entry, "kind", finding->kind);
-    add_text(entry, "pass", finding->pass);
+    pl_json_add_optional(entry, "kind", finding->kind);
+    pl_json_add_optional(entry, "pass", finding->pass);
     add_text_if_set(entry, "after", finding->after);
     add_text_if_set(entry, "before", finding->before);
-    add_text(entry, "function", finding->function);
+    pl_json_add_optional(entry, "function", finding->function);
     if (suspect) {
         add_suspect(entry, suspect);
     } else {
-        add_text(entry, "op", NULL);
-        add_text(entry, "opcode", NULL);
-        add_text(entry, "origin", NULL);
+        pl_json_add_optional(entry, "op", NULL);
+        pl_json_add_optional(entry, "opcode", NULL);
+        pl_json_add_optional(entry, "origin", NULL);
     }
-    add_text(entry, "message", finding->message);
+    pl_json_add_optional(entry, "message", finding->message);
     add_text_if_set(entry, "healed_by", finding->healed_by);
     return entry;
 }
@@ -76,7 +82,7 @@ static void add_list(cJSON *object, const char *key, const pl_finding_list *list
 cJSON *pl_verdict_json(const pl_findings *findings)
 {
     cJSON *object = cJSON_CreateObject();
-    add_text(object, "verdict", pl_verdict_name(pl_findings_verdict(findings)));
+    pl_json_add_optional(object, "verdict", pl_verdict_name(pl_findings_verdict(findings)));
     add_list(object, "findings", &findings->faults);
     add_list(object, "warnings", &findings->warnings);
     add_list(object, "undecided", &findings->undecided);

@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <strings.h>
 
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
 bool pl_picture_format_of(const char *path, pl_picture_format *format)
 {
     static const char *const extensions[] = {".svg", ".png", ".dot"};
@@ -76,7 +78,6 @@ static pl_status draw_time(pl_canvas *canvas, const pl_match *match,
 static pl_status draw(const pl_match *match, const pl_diff *diff, const pl_match_op *focus,
                       const pl_picture_request *request, pl_text *out, pl_error *err)
 {
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&turn);
     pl_canvas canvas = pl_canvas_open(request->view != PL_VIEW_GRAPH);
     pl_canvas_note(&canvas, "%s",
@@ -123,4 +124,16 @@ pl_status pl_picture_of_diff(const pl_diff *diff, const pl_picture_request *requ
         focused.op = diff->focus->op;
     }
     return draw(diff->match, diff, diff->focus, &focused, out, err);
+}
+
+pl_status pl_picture_of_ranges(const struct pl_ranges *ranges, const pl_picture_request *request,
+                               pl_text *out, pl_error *err)
+{
+    pthread_mutex_lock(&turn);
+    pl_canvas canvas = pl_canvas_open(true);
+    pl_draw_ranges(&canvas, ranges);
+    const pl_status status = pl_canvas_render(&canvas, request, out, err);
+    pl_canvas_close(&canvas);
+    pthread_mutex_unlock(&turn);
+    return status;
 }

@@ -6,6 +6,7 @@
 #include "ir/graph.h"
 
 struct pl_diff;
+struct pl_ranges;
 
 enum { PL_PICTURE_MAX_NODES = 300 };
 
@@ -39,6 +40,9 @@ pl_status pl_picture_of_graph(const pl_graph *graph, const pl_picture_request *r
 /* One union of before and after. It takes its focus from the diff, not from the request. */
 pl_status pl_picture_of_diff(const struct pl_diff *diff, const pl_picture_request *request,
                              pl_text *out, pl_error *err);
+/* Each origin's range against its type's limits. Only the title and the format are used. */
+pl_status pl_picture_of_ranges(const struct pl_ranges *ranges, const pl_picture_request *request,
+                               pl_text *out, pl_error *err);
 /* The view that shows the most of this change: memory if it assigns addresses, pipes if it
  * synchronises them, else the graph. */
 pl_picture_view pl_picture_view_for(const struct pl_diff *diff);

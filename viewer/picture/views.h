@@ -36,6 +36,7 @@ pl_status pl_timeline_open(pl_timeline *timeline, pl_canvas *canvas, const pl_ma
 void pl_timeline_release(pl_timeline *timeline);
 bool pl_timeline_blames(const pl_timeline *timeline, const pl_match_op *entry);
 
+void pl_draw_ranges(pl_canvas *canvas, const struct pl_ranges *ranges);
 void pl_draw_memory(pl_canvas *canvas, const pl_timeline *timeline);
 void pl_draw_pipes(pl_canvas *canvas, const pl_timeline *timeline);
 

@@ -245,6 +245,8 @@ static pl_status judge_candidates(study *self)
     const bool device_is_wrong = effect_of(self, &self->device).is_harmful;
     if (inherent > 0 && outputs_not_finite(&self->ideal, false) > 0)
         PL_TRY(hold_trials(self, PL_PROBE_IDEAL_TRIAL, self->candidates.at, inherent));
+    for (size_t k = 0; k < inherent; k++)
+        self->overflow->is_wrong_anyway |= self->candidates.at[k].effect.is_harmful;
     if (count > inherent && device_is_wrong)
         PL_TRY(hold_trials(self, PL_PROBE_TRIAL, self->candidates.at + inherent, count - inherent));
     return PL_OK;
@@ -350,6 +352,7 @@ static void explain_the_rest(const study *self)
         (isfinite(self->overflow->distance) && outputs_not_finite(&self->device, true) == 0))
         return;
     const pl_subject *subject = &self->subject;
+    self->overflow->is_wrong_anyway = outputs_not_finite(&self->ideal, true) > 0;
     pl_unknowns own = {0};
     if (!subject->program)
         pl_unknowns_add_lone_graph(&own, subject->graph);

@@ -131,9 +131,7 @@ static void print_json(const job *self)
         cJSON_AddItemToArray(outputs, item);
         cJSON_AddStringToObject(item, "name", output->name);
         cJSON_AddStringToObject(item, "dtype", pl_dtype_name(output->array.dtype));
-        cJSON *shape = cJSON_AddArrayToObject(item, "shape");
-        for (int axis = 0; axis < output->array.shape->count; axis++)
-            cJSON_AddItemToArray(shape, cJSON_CreateNumber((double)output->array.shape->at[axis]));
+        pl_json_add_shape(item, "shape", output->array.shape);
         cJSON_AddBoolToObject(item, "compared", output->compared);
         if (!output->compared)
             continue;

@@ -1,0 +1,196 @@
+/* A pass may change what an intermediate means, as when it folds a scale into a weight. So a tensor
+ * that differs is a fault only if the difference reaches an output without passing a tensor that
+ * agrees. The culprits are the first such tensors. */
+#include "analysis/compare/pairing.h"
+
+enum { MOST_CULPRITS = 20, NAMES_LISTED = 5 };
+
+typedef struct mark {
+    bool is_read;
+    bool feeds;      /* a record that carries reads it */
+    bool carries;    /* it does not agree, and nothing between it and an output does */
+    bool is_tainted; /* it differs and carries, or follows from such a record */
+    bool is_vouched; /* it agrees, or merely passes on what does */
+} mark;
+
+typedef struct inquiry {
+    pl_pairing *pairing;
+    const pl_entry *entries;
+    size_t count;
+    mark *marks;
+    pl_map blamed; /* by origin */
+} inquiry;
+
+static bool is_output(const pl_entry *entry)
+{
+    return pl_record_is(entry->record, PL_RECORD_OUTPUT);
+}
+
+static bool has_entry(const pl_pairing *pairing, int side, bool (*test)(const pl_entry *))
+{
+    for (size_t k = 0; k < pairing->counts[side]; k++)
+        if (test(&pairing->entries[side][k]))
+            return true;
+    return false;
+}
+
+static bool knows_sources(const pl_entry *entry)
+{
+    return entry->sources != NULL;
+}
+
+static void mark_carriers(const inquiry *self, bool has_outputs)
+{
+    for (size_t k = self->count; k-- > 0;) {
+        const pl_entry *entry = &self->entries[k];
+        mark *own = &self->marks[k];
+        const bool is_end = has_outputs ? is_output(entry) : !own->is_read || entry->record->is_input;
+        own->carries = !pl_entry_agrees(entry) && (is_end || own->feeds);
+        for (int n = 0; entry->sources && n < entry->sources->count; n++) {
+            self->marks[entry->sources->at[n]].is_read = true;
+            self->marks[entry->sources->at[n]].feeds |= own->carries;
+        }
+    }
+}
+
+static bool holds_element(const pl_record *store, const pl_ints *shape, size_t element)
+{
+    if (!store->offset || store->offset->count != shape->count || store->shape->count != shape->count)
+        return false;
+    for (int axis = shape->count - 1; axis >= 0; element /= (size_t)shape->at[axis--]) {
+        const int64_t index = (int64_t)(element % (size_t)shape->at[axis]);
+        if (index < store->offset->at[axis] || index - store->shape->at[axis] >= store->offset->at[axis])
+            return false;
+    }
+    return true;
+}
+
+/* For an output whose parts were all right: the last op to write its worst element. */
+static const pl_record *writer_of(const inquiry *self, const pl_entry *output)
+{
+    for (int n = output->sources ? output->sources->count : 0; n-- > 0;) {
+        const pl_record *store = self->entries[output->sources->at[n]].record;
+        if (holds_element(store, output->record->shape, output->worst))
+            return store;
+    }
+    return output->record;
+}
+
+static const char *reason_for(const pl_entry *entry, bool inputs_agree)
+{
+    if (pl_record_is(entry->record, PL_RECORD_INPUT))
+        return "the runs were given different inputs";
+    if (!entry->sources)
+        return "it is the first that differs, though what it was computed from is not recorded";
+    if (is_output(entry))
+        return "no tensor before the output differs";
+    if (entry->sources->count == 0)
+        return "it reads no saved tensor, and its result differs";
+    return inputs_agree ? "its inputs agree and its result does not"
+                        : "its result differs, and none of the paired tensors before it does";
+}
+
+static void accuse(inquiry *self, const pl_entry *entry, bool inputs_agree)
+{
+    pl_comparison *comparison = self->pairing->comparison;
+    const pl_record *record = is_output(entry) ? writer_of(self, entry) : entry->record;
+    const uint64_t key = record->origin ? PL_KEY(record->origin) : (uint64_t)record->op;
+    if (pl_map_get(&self->blamed, key) || comparison->findings.faults.count == MOST_CULPRITS)
+        return;
+    pl_map_put(&self->blamed, key, entry);
+    comparison->pairs.at[entry->pair].is_culprit = true;
+    pl_finding *finding = pl_finding_add(&comparison->findings.faults, PL_KIND_MISMATCH,
+                                         "%s: against %s, %s%s", reason_for(entry, inputs_agree),
+                                         pl_record_label(entry->rival->record),
+                                         pl_starts_with(entry->difference, "at ") ? "" : "it ", entry->difference);
+    finding->function = record->function;
+    finding->suspects[finding->suspect_count++] = pl_record_suspect(record, NULL);
+}
+
+static void find_culprits(inquiry *self)
+{
+    const pl_finding_list *faults = &self->pairing->comparison->findings.faults;
+    const pl_entry *first = NULL;
+    for (size_t k = 0; k < self->count; k++) {
+        const pl_entry *entry = &self->entries[k];
+        mark *own = &self->marks[k];
+        bool follows = false, inputs_agree = true;
+        for (int n = 0; entry->sources && n < entry->sources->count; n++) {
+            follows |= self->marks[entry->sources->at[n]].is_tainted;
+            inputs_agree &= self->marks[entry->sources->at[n]].is_vouched;
+        }
+        const bool is_wrong = entry->differs && own->carries;
+        own->is_tainted = own->carries && (entry->differs || follows);
+        own->is_vouched = pl_entry_agrees(entry) || (!entry->differs && entry->only_passes_on && inputs_agree);
+        if (is_wrong && !follows && (entry->sources || (!first && !entry->record->is_input)))
+            accuse(self, entry, inputs_agree);
+        first = first || !is_wrong ? first : entry;
+    }
+    if (first && faults->count == 0)
+        accuse(self, first, false);
+}
+
+static void warn_of_harmless(const inquiry *self)
+{
+    const pl_entry *first = NULL;
+    size_t count = 0;
+    for (size_t k = 0; k < self->count; k++)
+        if (self->entries[k].differs && !self->marks[k].carries && count++ == 0)
+            first = &self->entries[k];
+    pl_findings *findings = &self->pairing->comparison->findings;
+    if (!first || findings->faults.count > 0)
+        return;
+    pl_finding *finding = pl_finding_add(
+        &findings->warnings, PL_KIND_MISMATCH,
+        "%zu tensor%s, the first being %s, but the tensors after %s agree", count,
+        count == 1 ? " differs" : "s differ", pl_record_label(first->record), count == 1 ? "it" : "them");
+    finding->suspects[finding->suspect_count++] = pl_record_suspect(first->record, NULL);
+}
+
+/* Tiling adds and removes ops, but a name that one side lacks is worth a word. */
+static void note_unpaired(pl_pairing *pairing, int side)
+{
+    pl_findings *findings = &pairing->comparison->findings;
+    const bool other_has_outputs = has_entry(pairing, !side, is_output);
+    pl_text names = {0};
+    size_t named = 0;
+    for (size_t k = 0; k < pairing->counts[side]; k++) {
+        const pl_entry *entry = &pairing->entries[side][k];
+        const pl_record *record = entry->record;
+        if (entry->is_paired || !record->load || pl_ints_product(record->shape) == 0)
+            continue;
+        pairing->comparison->unpaired[side]++;
+        if (is_output(entry) && other_has_outputs)
+            pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED, "output %s is only in %c", record->origin, 'A' + side);
+        else if (pl_record_is_named(record) && !record->is_input && !pl_record_is(record, PL_RECORD_INPUT) &&
+                 named++ < NAMES_LISTED)
+            pl_text_printf(&names, "%s%s", names.length ? ", " : "", pl_record_label(record));
+    }
+    if (named > NAMES_LISTED)
+        pl_text_printf(&names, " and %zu more", named - NAMES_LISTED);
+    if (named)
+        pl_finding_add(&findings->warnings, PL_KIND_NOT_JUDGED, "only in %c: %s", 'A' + side, names.chars);
+    pl_text_release(&names);
+}
+
+void pl_pairing_conclude(pl_pairing *pairing)
+{
+    const int side = has_entry(pairing, PL_SIDE_B, knows_sources) || !has_entry(pairing, PL_SIDE_A, knows_sources)
+                         ? PL_SIDE_B : PL_SIDE_A;
+    inquiry self = {pairing, pairing->entries[side], pairing->counts[side], PL_NEW(mark, pairing->counts[side])};
+    mark_carriers(&self, has_entry(pairing, side, is_output));
+    find_culprits(&self);
+    warn_of_harmless(&self);
+    note_unpaired(pairing, PL_SIDE_A);
+    note_unpaired(pairing, PL_SIDE_B);
+    size_t results = 0;
+    for (size_t k = 0; k < pairing->comparison->pairs.count; k++) {
+        const pl_pair *pair = &pairing->comparison->pairs.at[k];
+        results += !pl_record_is(pair->a, PL_RECORD_INPUT) && !pl_record_is(pair->b, PL_RECORD_INPUT);
+    }
+    if (results == 0)
+        pl_finding_add(&pairing->comparison->findings.undecided, PL_KIND_NOT_JUDGED,
+                       "the two folders have no result with the same name or origin");
+    free(self.marks);
+    pl_map_release(&self.blamed);
+}
