@@ -8,6 +8,7 @@ shift 2
 # shellcheck disable=SC2046
 (($#)) || set -- $("$work/fuzzer")
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 UBSAN_OPTIONS=print_stacktrace=1
+export ASAN_OPTIONS=quarantine_size_mb=32:malloc_context_size=4
 cd "$work/desk"
 for target; do
     mkdir -p "$work/corpus/$target" "$work/findings"
