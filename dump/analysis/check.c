@@ -197,10 +197,22 @@ static void put_earliest_first(const pl_history *history, bool only_those, pl_fi
     PL_VEC_FREE(&ranked);
 }
 
+static void name_what_is_left_out(const inquiry *work)
+{
+    pl_finding_list *warnings = &work->report->findings.warnings;
+    const pl_names *damage = pl_program_damage(work->program);
+    for (size_t i = 0; i < damage->count; i++)
+        pl_finding_add(warnings, PL_KIND_NOT_JUDGED, "%s; the passes are judged without it",
+                       damage->at[i]);
+    if (work->history->remark)
+        pl_finding_add(warnings, PL_KIND_NOT_JUDGED, "%s", work->history->remark);
+}
+
 static pl_status investigate(inquiry *work, pl_error *err)
 {
     const pl_history *history = work->history;
     const pl_series *only = NULL;
+    name_what_is_left_out(work);
     if (work->options->function)
         PL_TRY(pl_history_find_series(history, work->options->function, &only, err));
     /* Our own compiler has bound a model's dimensions before its first snapshot. */

@@ -67,8 +67,10 @@ static void read_flow_files(pl_program *program)
         pl_flow *flow = PL_NEW(pl_flow, 1);
         pl_error reason;
         const pl_status status = pl_control_flow_read(paths->at[k], flow, &reason);
-        if (status != PL_OK)
+        if (status != PL_OK) {
             program->flow_problem = pl_intern(reason.message);
+            PL_PUSH(&program->damage, program->flow_problem);
+        }
         adopt_flow(program, flow, status);
     }
 }
@@ -243,9 +245,12 @@ pl_program *pl_program_open(const pl_history *history)
         add_routine(program, &history->series.at[k]);
     read_flow_files(program);
     pl_snapshot whole = {0};
+    pl_error reason;
     if (needs_program_file(program) &&
-        pl_snapshot_read(history->program_path, NULL, &whole, NULL) != PL_OK)
+        pl_snapshot_read(history->program_path, NULL, &whole, &reason) != PL_OK) {
         whole = (pl_snapshot){0};
+        PL_PUSH(&program->damage, pl_intern(reason.message));
+    }
     if (program->flows.count == 0) {
         pl_flow *flow = PL_NEW(pl_flow, 1);
         adopt_flow(program, flow, pl_control_flow_of_program(&whole, flow, NULL));
@@ -254,6 +259,11 @@ pl_program *pl_program_open(const pl_history *history)
     pl_snapshot_release(&whole);
     choose_flow(program);
     return program;
+}
+
+const pl_names *pl_program_damage(const pl_program *program)
+{
+    return &program->damage;
 }
 
 void pl_program_free(pl_program *program)
@@ -276,6 +286,7 @@ void pl_program_free(pl_program *program)
     pl_map_release(&program->routine_by_statement);
     pl_map_release(&program->argument_by_slot);
     pl_unknowns_release(&program->unknowns);
+    PL_VEC_FREE(&program->damage);
     free(program);
 }
 

@@ -18,6 +18,8 @@ void pl_program_free(pl_program *program);
 bool pl_program_is_one_graph(const pl_program *program);
 /* The name of a function that the control flow runs and the dump lacks, or NULL. */
 const char *pl_program_missing_function(const pl_program *program);
+/* A line for each file that could not be read, and that the program does without. */
+const pl_names *pl_program_damage(const pl_program *program);
 /* The arguments and loop symbols of the whole program. */
 const pl_unknowns *pl_program_unknowns(const pl_program *program);
 
@@ -45,8 +47,9 @@ typedef struct pl_stage {
 pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
                          pl_mode mode, pl_outcome *outcome, pl_error *err);
 /* The same, with these options for each function that runs. */
-pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
-                         const pl_run_options *options, pl_outcome *outcome, pl_error *err);
+pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage,
+                              const pl_recipe *recipe, const pl_run_options *options,
+                              pl_outcome *outcome, pl_error *err);
 
 /* Runs one snapshot of one function, in the last iteration that reaches it. */
 pl_status pl_program_run_function(const pl_program *program, const pl_series *series,

@@ -31,6 +31,7 @@ struct pl_program {
     pl_status status;    /* then why not; PL_OK for a lone graph */
     const char *problem;
     const char *flow_problem; /* why a control-flow file could not be read, or NULL */
+    pl_names damage;
 };
 
 /* The snapshot of one function at a stage, whose `series` and `graph` are ignored. */

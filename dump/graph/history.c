@@ -186,19 +186,27 @@ static void find_program(pl_history *history)
     PL_VEC_FREE(&names);
 }
 
-/* Another program may keep a run.json beside a vendor's dump. */
+/* Another program may keep a run.json beside a vendor's dump. One of ours that a copy cut short
+ * costs only the timings and states: the snapshots speak for themselves. */
 static pl_status read_record(pl_history *history, pl_error *err)
 {
     const char *path = pl_path_in(history->folder, PL_RUN_FILE);
     pl_text text = {0};
-    bool ours = pl_source_read(path, &text, NULL) == PL_OK &&
-                strstr(pl_text_string(&text), "\"passloupe\"");
+    const bool found = pl_source_read(path, &text, NULL) == PL_OK;
+    const bool empty = found && !text.length;
+    const bool ours = found && strstr(pl_text_string(&text), "\"passloupe\"");
     pl_text_release(&text);
-    if (!ours)
+    if (!ours && !empty)
         return PL_OK;
-    pl_run_record *record = PL_NEW(pl_run_record, 1);
-    history->run = record;
-    return pl_run_record_read(history->folder, record, err);
+    pl_run_record record;
+    pl_error reason;
+    if (pl_run_record_read(history->folder, &record, &reason) == PL_OK)
+        history->run = memcpy(PL_NEW(pl_run_record, 1), &record, sizeof record);
+    else if (empty || strstr(reason.message, "cut short"))
+        history->remark = pl_intern_format("%s; the dump is read without it", reason.message);
+    else
+        return pl_fail(err, PL_BAD_INPUT, "%s", reason.message);
+    return PL_OK;
 }
 
 static pl_status gather(pl_history *history, pl_error *err)

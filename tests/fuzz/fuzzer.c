@@ -3,6 +3,7 @@
 #include "targets.h"
 
 #include "cli/cli.h"
+#include "dfx/guard.h"
 #include "ir/array.h"
 
 #include <stdio.h>
@@ -33,6 +34,14 @@ pl_status __wrap_pl_array_init(pl_array *array, pl_dtype dtype, const pl_ints *s
         return __real_pl_array_init(array, dtype, shape, err);
     *array = (pl_array){0};
     return pl_fail(err, PL_BAD_INPUT, "too large to fuzz");
+}
+
+/* The guard would take a pass's crash away from libFuzzer. */
+__typeof__(pl_guard_init) __wrap_pl_guard_init;
+
+void __wrap_pl_guard_init(pl_guard *guard, char **argv)
+{
+    (void)guard, (void)argv;
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 
@@ -74,14 +83,13 @@ static int run_command(const char *command, const pl_names *paths)
 static void run_steps(const pl_names *paths, pl_random *random)
 {
     for (const pl_fuzz_step *step = target->steps; step->command; step++) {
-        if (step->one_in && pl_random_int(random, 1, step->one_in) != 1)
-            continue;
-        const int status = run_command(step->command, paths);
-        if (step->must_succeed && status != 0) {
+        const bool runs = pl_random_int(random, 1, step->one_in) == 1;
+        const int status = runs ? run_command(step->command, paths) : 0;
+        if (step->rule == PL_FUZZ_SUCCESS && status != 0) {
             fprintf(stderr, "`%s` ended with status %d\n", step->command, status);
             abort();
         }
-        if (step == target->steps && status == EXIT_BAD_INPUT)
+        if (step->rule == PL_FUZZ_GATE && (!runs || status == EXIT_BAD_INPUT))
             return;
     }
 }

@@ -6,7 +6,7 @@ shopt -s extglob nullglob
 source=$(realpath "$(dirname "$0")/../..")
 passloupe=$(realpath "$1")
 rm -rf "$2"/{seeds,desk,made}
-mkdir -p "$2"/{seeds/{tifwkgr,json,control_flow,api_params,npy,onnx,config},desk/data,made}
+mkdir -p "$2"/{seeds/{tifwkgr,json,control_flow,api_params,ge_text,npy,onnx,config},desk/data,made}
 cd "$2/made"
 seeds=../seeds desk=../desk
 
@@ -89,5 +89,10 @@ for type in '<f2' '>f4' '<f8' '|i1' '<u2' '>i8' '|b1'; do
     head -c $((96 * ${type:2})) /dev/zero >>"$seeds/npy/${type:1}"
     truncate -s $((128 + 96 * ${type:2})) "$seeds/npy/${type:1}"
 done
+
+for file in "$source"/tests/dump/graph/ge/ge_*; do
+    bundle "$file" >"$seeds/ge_text/${file##*/}"
+done
+bundle "$source"/tests/dump/graph/ge/ge_proto_* >"$seeds/ge_text/history"
 
 cp "$source"/samples/configs/* "$source"/tests/fuzz/config.json "$seeds/config"

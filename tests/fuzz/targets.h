@@ -5,11 +5,17 @@
 
 #include <stdbool.h>
 
+typedef enum pl_fuzz_rule {
+    PL_FUZZ_ANY_STATUS,
+    PL_FUZZ_GATE,    /* later steps run only if this one does, and does not refuse the input */
+    PL_FUZZ_SUCCESS, /* any exit status but 0 is a finding */
+} pl_fuzz_rule;
+
 typedef struct pl_fuzz_step {
     /* Words split by blanks. FIRST and LAST stand for those files of the input. */
     const char *command;
-    int one_in;        /* slow steps run on that share of the inputs, chosen by hash */
-    bool must_succeed; /* any exit status but 0 is a finding */
+    int one_in; /* it runs on that share of the inputs, chosen by hash */
+    pl_fuzz_rule rule;
 } pl_fuzz_step;
 
 typedef enum pl_fuzz_syntax { PL_FUZZ_BYTES, PL_FUZZ_TEXT, PL_FUZZ_ONNX } pl_fuzz_syntax;
@@ -22,7 +28,7 @@ typedef struct pl_fuzz_target {
     /* Where the input goes. If NULL it holds several files for the folder `input`, each after a
      * form feed and a line with its name. */
     const char *file;
-    pl_fuzz_step steps[PL_FUZZ_MAX_STEPS]; /* if the first refuses the input, no other runs */
+    pl_fuzz_step steps[PL_FUZZ_MAX_STEPS];
 } pl_fuzz_target;
 
 /* Ends in {0}. */

@@ -1,5 +1,7 @@
 #include "picture/canvas.h"
 
+#include "base/address_space.h"
+
 #include "text/lines.h"
 
 #include <gvc.h>
@@ -357,6 +359,10 @@ pl_status pl_canvas_render(pl_canvas *canvas, const pl_picture_request *request,
                            pl_error *err)
 {
     static const char *const formats[] = {"svg", "png", "canon"};
+    /* The libraries behind Graphviz crash when an allocation fails. */
+    enum { ROOM_TO_DRAW = 128 << 20 };
+    if (!pl_address_space_has_room(ROOM_TO_DRAW))
+        return pl_fail(err, PL_BAD_INPUT, "`ulimit -v` leaves too little memory to draw a picture");
     /* Loading the plugins and fonts costs more than most layouts, so the context is kept. */
     static GVC_t *context;
     if (!context)

@@ -22,7 +22,7 @@ static void *allocate(size_t size)
 {
     pl_json *json = parsing;
     if (!json)
-        return malloc(size);
+        return pl_must_have(malloc(size));
     if (!json->in_record)
         return pl_arena_alloc(&json->arena, 1, size);
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);

@@ -117,10 +117,25 @@ static void a_test_command_is_the_oracle(void **state)
     expect(pl_test_cli("bisect", dump, "--test", "true"), 2, "needs {}");
 }
 
+static void a_side_file_that_is_cut_short_is_named(void **state)
+{
+    (void)state;
+    write_dump("copied", "gggggg", "+++++");
+    pl_test_write("copied/run.json", "{\"passloupe\": \"0.1.0\", \"form");
+    pl_test_write("copied/kernel_aicpu/controlFlow_host_1.cpp", "uint64_t ControlFlowEntry() {\n");
+    const pl_test_outcome outcome = pl_test_cli("check", "copied");
+    expect(outcome, 0, "ok: 5 passes ok");
+    pl_assert_contains(outcome.out, "warning: copied/run.json");
+    pl_assert_contains(outcome.out, "warning: copied/kernel_aicpu/controlFlow_host_1.cpp");
+    pl_test_write("copied/run.json", "{\"passloupe\": \"9.0.0\", \"format\": 9}");
+    expect(pl_test_cli("check", "copied"), 2, "format version 9");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bisect_explains_the_first_fault_even_if_it_heals),
+        cmocka_unit_test(a_side_file_that_is_cut_short_is_named),
         cmocka_unit_test(a_gap_in_the_dump_gives_a_range),
         cmocka_unit_test(the_end_of_a_pipeline_is_accounted_for),
         cmocka_unit_test(what_cannot_be_run_or_read_is_undecided),
