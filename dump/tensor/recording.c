@@ -2,6 +2,7 @@
 
 #include "ops/ops.h"
 #include "tensor/csv.h"
+#include "tensor/ge/data_dump.h"
 #include "tensor/npy.h"
 
 pl_status pl_record_load_npy(const pl_record *record, pl_array *array, pl_error *err)
@@ -58,15 +59,21 @@ const pl_ints *pl_recording_sources(const pl_recording *recording, size_t positi
 
 const pl_op_info *pl_record_op_info(const pl_record *record)
 {
-    const pl_opcode opcode =
-        record->opcode && record->op != PL_NO_MAGIC ? pl_opcode_named(record->opcode) : PL_OP_UNKNOWN;
+    const pl_opcode opcode = record->opcode && record->op != PL_NO_MAGIC
+                                 ? pl_opcode_named(record->opcode)
+                                 : PL_OP_UNKNOWN;
     return opcode == PL_OP_UNKNOWN ? NULL : &pl_ops[opcode];
 }
 
 pl_suspect pl_record_suspect(const pl_record *record, const char *role)
 {
-    return (pl_suspect){record->op, record->opcode, record->origin, .leaf = record->leaf,
-                        .call = record->call, .role = role};
+    return (pl_suspect){record->op,           record->opcode,       record->origin,
+                        .leaf = record->leaf, .call = record->call, .role = role};
+}
+
+const char *pl_record_placed(const pl_record *record, const char *message)
+{
+    return record->place ? pl_intern_format("%s (%s)", message, record->place) : message;
 }
 
 bool pl_record_is(const pl_record *record, const char *opcode)
@@ -81,6 +88,8 @@ const char *pl_record_label(const pl_record *record)
         return pl_intern_format("input %s", name);
     if (pl_record_is(record, PL_RECORD_OUTPUT))
         return pl_intern_format("output %s", name);
+    if (record->is_input)
+        return pl_intern_format("input %d of %s", record->port, name);
     if (record->op == PL_NO_MAGIC || !record->opcode)
         return name;
     pl_text text = {0};
@@ -115,6 +124,7 @@ static pl_status read_plain_files(pl_recording *recording, pl_error *err)
         status = pl_npy_describe(record.path, &record.dtype, &record.shape, err);
         PL_PUSH(&recording->records, record);
     }
+    pl_ge_adopt_names(recording);
     PL_VEC_FREE(&names);
     return status;
 }
@@ -125,6 +135,7 @@ pl_status pl_recording_open(const char *folder, pl_recording *recording, pl_erro
     static pl_recording_reader *const readers[] = {
         pl_tensor_dump_read,
         pl_verify_dump_read,
+        pl_ge_data_dump_read,
         read_plain_files,
     };
     size_t length = strlen(folder);

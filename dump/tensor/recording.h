@@ -1,5 +1,5 @@
-/* A folder of tensors that some run recorded: ours, PyPTO's, or plain .npy files. Opening lists
- * them, and values are read on demand. Strings and lists are interned. */
+/* A folder of tensors that some run recorded: ours, PyPTO's, GE's, or plain .npy files. Opening
+ * lists them, and values are read on demand. Strings and lists are interned. */
 #ifndef PL_TENSOR_RECORDING_H
 #define PL_TENSOR_RECORDING_H
 
@@ -17,7 +17,7 @@ typedef pl_status pl_record_loader(const pl_record *record, pl_array *array, pl_
 
 /* One tensor, or one box of one. Start from pl_record_blank. */
 struct pl_record {
-    const char *origin; /* the ONNX node, source line, op name or file name; or NULL */
+    const char *origin;            /* the ONNX node, source line, op name or file name; or NULL */
     const char *opcode, *function; /* either may be NULL */
     int64_t op, call;              /* magics, or PL_NO_MAGIC */
     int leaf;                      /* its program id, or -1 */
@@ -26,9 +26,11 @@ struct pl_record {
     const char *output;            /* the graph's output that it is part of, or NULL */
     pl_dtype dtype;
     const pl_ints *shape;
-    const pl_ints *offset; /* where a store put it, or NULL */
+    const pl_ints *offset;  /* where a store put it, or NULL */
     const pl_ints *sources; /* the earlier records that it was computed from; NULL if unknown */
     const char *alarm;      /* what the device itself reported of this op, or NULL */
+    const char *place;      /* what its origin leaves unsaid of where it ran, or NULL */
+    bool is_padded;         /* its padding could not be told from its values */
 
     const char *path;
     pl_record_loader *load; /* NULL if there are no values, as for a bare alarm */
@@ -71,6 +73,8 @@ const pl_ints *pl_recording_sources(const pl_recording *recording, size_t positi
 /* NULL unless it comes from a numbered op whose opcode we know. */
 const struct pl_op_info *pl_record_op_info(const pl_record *record);
 pl_suspect pl_record_suspect(const pl_record *record, const char *role);
+/* The message, followed by the record's place if it has one. */
+const char *pl_record_placed(const pl_record *record, const char *message);
 /* Whether its opcode is that one. */
 bool pl_record_is(const pl_record *record, const char *opcode);
 /* "!10003 MUL in leaf 2, called by !10001", as far as that is known; else its origin. */

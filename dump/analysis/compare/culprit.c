@@ -44,7 +44,7 @@ static void mark_carriers(const inquiry *self, bool has_outputs)
     for (size_t k = self->count; k-- > 0;) {
         const pl_entry *entry = &self->entries[k];
         mark *own = &self->marks[k];
-        const bool is_end = has_outputs ? is_output(entry) : !own->is_read || entry->record->is_input;
+        const bool is_end = has_outputs ? is_output(entry) : !own->is_read;
         own->carries = !pl_entry_agrees(entry) && (is_end || own->feeds);
         for (int n = 0; entry->sources && n < entry->sources->count; n++) {
             self->marks[entry->sources->at[n]].is_read = true;
@@ -55,11 +55,13 @@ static void mark_carriers(const inquiry *self, bool has_outputs)
 
 static bool holds_element(const pl_record *store, const pl_ints *shape, size_t element)
 {
-    if (!store->offset || store->offset->count != shape->count || store->shape->count != shape->count)
+    if (!store->offset || store->offset->count != shape->count ||
+        store->shape->count != shape->count)
         return false;
     for (int axis = shape->count - 1; axis >= 0; element /= (size_t)shape->at[axis--]) {
         const int64_t index = (int64_t)(element % (size_t)shape->at[axis]);
-        if (index < store->offset->at[axis] || index - store->shape->at[axis] >= store->offset->at[axis])
+        if (index < store->offset->at[axis] ||
+            index - store->shape->at[axis] >= store->offset->at[axis])
             return false;
     }
     return true;
@@ -80,6 +82,8 @@ static const char *reason_for(const pl_entry *entry, bool inputs_agree)
 {
     if (pl_record_is(entry->record, PL_RECORD_INPUT))
         return "the runs were given different inputs";
+    if (entry->record->is_input)
+        return "an input differs, and no saved tensor before it does";
     if (!entry->sources)
         return "it is the first that differs, though what it was computed from is not recorded";
     if (is_output(entry))
@@ -99,10 +103,11 @@ static void accuse(inquiry *self, const pl_entry *entry, bool inputs_agree)
         return;
     pl_map_put(&self->blamed, key, entry);
     comparison->pairs.at[entry->pair].is_culprit = true;
-    pl_finding *finding = pl_finding_add(&comparison->findings.faults, PL_KIND_MISMATCH,
-                                         "%s: against %s, %s%s", reason_for(entry, inputs_agree),
-                                         pl_record_label(entry->rival->record),
-                                         pl_starts_with(entry->difference, "at ") ? "" : "it ", entry->difference);
+    pl_finding *finding =
+        pl_finding_add(&comparison->findings.faults, PL_KIND_MISMATCH, "%s: against %s, %s%s",
+                       reason_for(entry, inputs_agree), pl_record_label(entry->rival->record),
+                       pl_starts_with(entry->difference, "at ") ? "" : "it ", entry->difference);
+    finding->message = pl_record_placed(record, finding->message);
     finding->function = record->function;
     finding->suspects[finding->suspect_count++] = pl_record_suspect(record, NULL);
 }
@@ -116,12 +121,16 @@ static void find_culprits(inquiry *self)
         mark *own = &self->marks[k];
         bool follows = false, inputs_agree = true;
         for (int n = 0; entry->sources && n < entry->sources->count; n++) {
+            const pl_entry *source = &self->entries[entry->sources->at[n]];
             follows |= self->marks[entry->sources->at[n]].is_tainted;
+            /* An op's own copy of an input does not say where it came from. */
+            follows |= first && source->record->is_input && !source->is_paired;
             inputs_agree &= self->marks[entry->sources->at[n]].is_vouched;
         }
         const bool is_wrong = entry->differs && own->carries;
         own->is_tainted = own->carries && (entry->differs || follows);
-        own->is_vouched = pl_entry_agrees(entry) || (!entry->differs && entry->only_passes_on && inputs_agree);
+        own->is_vouched =
+            pl_entry_agrees(entry) || (!entry->differs && entry->only_passes_on && inputs_agree);
         if (is_wrong && !follows && (entry->sources || (!first && !entry->record->is_input)))
             accuse(self, entry, inputs_agree);
         first = first || !is_wrong ? first : entry;
@@ -140,10 +149,11 @@ static void warn_of_harmless(const inquiry *self)
     pl_findings *findings = &self->pairing->comparison->findings;
     if (!first || findings->faults.count > 0)
         return;
-    pl_finding *finding = pl_finding_add(
-        &findings->warnings, PL_KIND_MISMATCH,
-        "%zu tensor%s, the first being %s, but the tensors after %s agree", count,
-        count == 1 ? " differs" : "s differ", pl_record_label(first->record), count == 1 ? "it" : "them");
+    pl_finding *finding =
+        pl_finding_add(&findings->warnings, PL_KIND_MISMATCH,
+                       "%zu tensor%s, the first being %s, but the tensors after %s agree", count,
+                       count == 1 ? " differs" : "s differ", pl_record_label(first->record),
+                       count == 1 ? "it" : "them");
     finding->suspects[finding->suspect_count++] = pl_record_suspect(first->record, NULL);
 }
 
@@ -161,23 +171,28 @@ static void note_unpaired(pl_pairing *pairing, int side)
             continue;
         pairing->comparison->unpaired[side]++;
         if (is_output(entry) && other_has_outputs)
-            pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED, "output %s is only in %c", record->origin, 'A' + side);
-        else if (pl_record_is_named(record) && !record->is_input && !pl_record_is(record, PL_RECORD_INPUT) &&
-                 named++ < NAMES_LISTED)
+            pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED, "output %s is only in %c",
+                           record->origin, 'A' + side);
+        else if (pl_record_is_named(record) && !record->is_input &&
+                 !pl_record_is(record, PL_RECORD_INPUT) && named++ < NAMES_LISTED)
             pl_text_printf(&names, "%s%s", names.length ? ", " : "", pl_record_label(record));
     }
     if (named > NAMES_LISTED)
         pl_text_printf(&names, " and %zu more", named - NAMES_LISTED);
     if (named)
-        pl_finding_add(&findings->warnings, PL_KIND_NOT_JUDGED, "only in %c: %s", 'A' + side, names.chars);
+        pl_finding_add(&findings->warnings, PL_KIND_NOT_JUDGED, "only in %c: %s", 'A' + side,
+                       names.chars);
     pl_text_release(&names);
 }
 
 void pl_pairing_conclude(pl_pairing *pairing)
 {
-    const int side = has_entry(pairing, PL_SIDE_B, knows_sources) || !has_entry(pairing, PL_SIDE_A, knows_sources)
-                         ? PL_SIDE_B : PL_SIDE_A;
-    inquiry self = {pairing, pairing->entries[side], pairing->counts[side], PL_NEW(mark, pairing->counts[side])};
+    const int side = has_entry(pairing, PL_SIDE_B, knows_sources) ||
+                             !has_entry(pairing, PL_SIDE_A, knows_sources)
+                         ? PL_SIDE_B
+                         : PL_SIDE_A;
+    inquiry self = {pairing, pairing->entries[side], pairing->counts[side],
+                    PL_NEW(mark, pairing->counts[side])};
     mark_carriers(&self, has_entry(pairing, side, is_output));
     find_culprits(&self);
     warn_of_harmless(&self);
@@ -186,7 +201,8 @@ void pl_pairing_conclude(pl_pairing *pairing)
     size_t results = 0;
     for (size_t k = 0; k < pairing->comparison->pairs.count; k++) {
         const pl_pair *pair = &pairing->comparison->pairs.at[k];
-        results += !pl_record_is(pair->a, PL_RECORD_INPUT) && !pl_record_is(pair->b, PL_RECORD_INPUT);
+        results +=
+            !pl_record_is(pair->a, PL_RECORD_INPUT) && !pl_record_is(pair->b, PL_RECORD_INPUT);
     }
     if (results == 0)
         pl_finding_add(&pairing->comparison->findings.undecided, PL_KIND_NOT_JUDGED,

@@ -1,6 +1,6 @@
 /* Sorts both sides' records into groups that may hold the same values. Each round takes what the
- * rounds before it left: things with one name; ops of one origin and kind; and last the results that
- * leave an origin, whichever op gave them. */
+ * rounds before it left: things with one name; ops of one origin and kind; and last the results
+ * that leave an origin, whichever op gave them. */
 #include "analysis/compare/pairing.h"
 
 #include "judge/values.h"
@@ -29,7 +29,8 @@ typedef struct readers {
 
 static void add_readers(readers *all, readers more)
 {
-    all->are_several |= more.are_several || (all->exist && more.exist && all->origin != more.origin);
+    all->are_several |=
+        more.are_several || (all->exist && more.exist && all->origin != more.origin);
     all->origin = more.exist ? more.origin : all->origin;
     all->exist |= more.exist;
     all->accumulate |= more.accumulate;
@@ -43,22 +44,31 @@ static void describe_entries(const pl_recording *recording, pl_entry *entries)
         const readers own = read_by[k];
         const bool converts = pl_record_is(record, "CAST") && own.exist;
         entries[k] = (pl_entry){
-            record, pl_recording_sources(recording, k), is_move(record) || converts,
+            record,
+            pl_recording_sources(recording, k),
+            is_move(record) || converts,
             .is_partial = own.accumulate && own.origin == record->origin && record->origin &&
                           is_in_family(record, PL_FAMILY_MATMUL),
             .leaves_origin = !own.exist || own.are_several || own.origin != record->origin,
         };
-        const readers self = {true, pl_record_is_named(record), record->origin, pl_record_is(record, "A_MULACC_B")};
+        const readers self = {true, pl_record_is_named(record), record->origin,
+                              pl_record_is(record, "A_MULACC_B")};
         for (int n = 0; entries[k].sources && n < entries[k].sources->count; n++)
-            add_readers(&read_by[entries[k].sources->at[n]], entries[k].only_passes_on ? own : self);
+            add_readers(&read_by[entries[k].sources->at[n]],
+                        entries[k].only_passes_on ? own : self);
     }
     free(read_by);
 }
 
-/* As a file would be named after it. */
+/* As we or GE would name a file after it. Padding has no counterpart in a tensor without any. */
 static uint64_t name_key(const pl_record *record)
 {
-    return record->origin ? PL_KEY(pl_path_safe_name(record->origin)) : 0;
+    if (!record->origin)
+        return 0;
+    uint64_t key = 1;
+    for (const char *at = pl_path_safe_name(record->origin); *at; at++)
+        key = pl_hash_mix(key, *at == '.' || *at == ' ' ? '_' : (unsigned char)*at);
+    return pl_hash_mix(key, record->is_padded);
 }
 
 /* Two hand-written kernels have origins in different files, and saved tensors may have none. */
@@ -107,7 +117,8 @@ static bool key_of(const pl_entry *entry, round which, bool uses_origins, uint64
         return is_named;
     if (is_named)
         return !pl_record_is(record, PL_RECORD_INPUT) && !pl_record_is(record, PL_RECORD_OUTPUT);
-    return record->origin && entry->leaves_origin && !entry->only_passes_on && !pl_record_is(record, "CONSTANT");
+    return record->origin && entry->leaves_origin && !entry->only_passes_on &&
+           !pl_record_is(record, "CONSTANT");
 }
 
 typedef struct bucket {
@@ -164,7 +175,8 @@ pl_status pl_recordings_compare(const pl_recording *a, const pl_recording *b, do
         describe_entries(sides[side], pairing.entries[side]);
         for (size_t k = 0; tolerance < 0 && k < pairing.counts[side]; k++)
             if (sides[side]->records.at[k].load)
-                comparison->tolerance = PL_MAX(comparison->tolerance, pl_default_tolerance(sides[side]->records.at[k].dtype));
+                comparison->tolerance = PL_MAX(
+                    comparison->tolerance, pl_default_tolerance(sides[side]->records.at[k].dtype));
     }
     const bool uses_origins = share_origins(&pairing);
     pl_status status = PL_OK;

@@ -44,8 +44,10 @@ static bool only_moves(const pl_record *record)
 
 static void read_values(const pl_array *array, pl_op_range *range, reading *seen)
 {
-    /* Some devices stop at the limit instead of giving infinity. The lowest value is also a mask. */
-    const double most = pl_dtype_highest(range->dtype), limit = array->dtype == PL_FP16 ? most : NAN;
+    /* Some devices stop at the limit instead of giving infinity. The lowest value is also a mask.
+     */
+    const double most = pl_dtype_highest(range->dtype),
+                 limit = array->dtype == PL_FP16 ? most : NAN;
     size_t at_lowest = 0;
     for (size_t k = array->count; k-- > 0;) {
         const double value = array->values[k];
@@ -53,7 +55,8 @@ static void read_values(const pl_array *array, pl_op_range *range, reading *seen
         at_lowest += value == -limit;
         if (isfinite(value) && !is_mask)
             pl_range_cover(range, fabs(value));
-        const bool too_large = isfinite(value) && !is_mask && pl_dtype_is_float(range->dtype) && fabs(value) > most;
+        const bool too_large =
+            isfinite(value) && !is_mask && pl_dtype_is_float(range->dtype) && fabs(value) > most;
         if (pl_is_unwritten(value) || (isfinite(value) && value != limit && !too_large))
             continue;
         seen->nans += isnan(value) != 0;
@@ -71,8 +74,12 @@ static void read_values(const pl_array *array, pl_op_range *range, reading *seen
 static pl_status read_record(scan *self, size_t position, pl_error *err)
 {
     const pl_record *record = &self->recording->records.at[position];
-    pl_op_range range = {record->function, record->opcode ? record->opcode : "", record->origin,
-                         record->op, record->leaf, record->is_input || only_moves(record),
+    pl_op_range range = {record->function,
+                         record->opcode ? record->opcode : "",
+                         record->origin,
+                         record->op,
+                         record->leaf,
+                         record->is_input || only_moves(record),
                          record->dtype == PL_FP32 ? self->precision : record->dtype};
     self->readings[position].next = -1;
     self->has_outputs |= pl_record_is(record, PL_RECORD_OUTPUT);
@@ -95,8 +102,9 @@ static void inherit(scan *self, size_t position, size_t source)
         seen->is_inherited = true;
     if (!is_spoilt(seen) || !is_spoilt(from))
         return;
+    const pl_record *records = self->recording->records.at;
     seen->is_inherited |= !may_be_mask(from) || may_be_mask(seen) ||
-                          !pl_record_op_info(&self->recording->records.at[position]);
+                          (!pl_record_op_info(&records[position]) && !records[source].is_input);
     if (from->next < 0 || seen->reaches_end)
         from->next = (int64_t)position;
     from->reaches_end |= seen->reaches_end;
@@ -116,10 +124,11 @@ static void follow_records(scan *self)
 
 static pl_incident incident_at(const pl_record *record, pl_range_event event, const char *message)
 {
-    return (pl_incident){{pl_intern(pl_range_event_name(event)), message, record->function,
-                          .pass_index = -1, .suspect_count = 1,
+    return (pl_incident){{pl_intern(pl_range_event_name(event)), pl_record_placed(record, message),
+                          record->function, .pass_index = -1, .suspect_count = 1,
                           .suspects = {pl_record_suspect(record, NULL)}},
-                         event, .harm = -1};
+                         event,
+                         .harm = -1};
 }
 
 static void trace(const scan *self, size_t position, pl_names *path)
@@ -139,7 +148,8 @@ static pl_incident describe(const scan *self, size_t position)
     const reading *seen = &self->readings[position];
     pl_op_range *range = &self->overflow->ranges.ops.at[position];
     range->events[PL_RANGE_INVALID] = (int64_t)seen->nans;
-    range->events[PL_RANGE_OVERFLOW] = (int64_t)(seen->infinities + seen->saturated + seen->too_large);
+    range->events[PL_RANGE_OVERFLOW] =
+        (int64_t)(seen->infinities + seen->saturated + seen->too_large);
     const size_t counts[] = {seen->nans, seen->infinities, seen->saturated, seen->too_large};
     const char *const words[] = {"NaN", "infinite", "saturated at 65504",
                                  pl_intern_format("too large for %s", pl_dtype_name(range->dtype))};
@@ -147,13 +157,21 @@ static pl_incident describe(const scan *self, size_t position)
     pl_text_printf(&text, "of %lld elements", (long long)range->elements);
     for (size_t k = 0; k < PL_COUNT_OF(counts); k++)
         if (counts[k])
-            pl_text_printf(&text, ", %zu %s %s", counts[k], counts[k] == 1 ? "is" : "are", words[k]);
-    if (seen->knows_inputs && !pl_record_is(record, PL_RECORD_INPUT))
+            pl_text_printf(&text, ", %zu %s %s", counts[k], counts[k] == 1 ? "is" : "are",
+                           words[k]);
+    if (record->is_padded)
+        pl_text_add(&text, ", perhaps in the padding");
+    else if (record->is_input)
+        pl_text_printf(&text, ", already in its input %d, whose writer was not saved",
+                       record->port);
+    else if (seen->knows_inputs && !seen->is_inherited && !pl_record_is(record, PL_RECORD_INPUT))
         pl_text_add(&text, ", and that starts here");
-    pl_incident incident = incident_at(record, seen->nans && !seen->infinities ? PL_RANGE_INVALID : PL_RANGE_OVERFLOW,
-                                       pl_text_intern(&text));
-    incident.element = pl_intern_format("element %s is %g", pl_element_text(record->shape, seen->first),
-                                        isnan(seen->value) ? NAN : seen->value);
+    pl_incident incident =
+        incident_at(record, seen->nans && !seen->infinities ? PL_RANGE_INVALID : PL_RANGE_OVERFLOW,
+                    pl_text_intern(&text));
+    incident.element =
+        pl_intern_format("element %s is %g", pl_element_text(record->shape, seen->first),
+                         isnan(seen->value) ? NAN : seen->value);
     if (seen->reaches_end)
         trace(self, position, &incident.path);
     return incident;
@@ -170,16 +188,33 @@ static bool places_masks(const pl_record *record)
                      strstr(info->name, "PAD")));
 }
 
+/* An op's own copy of an input is news only if no tensor before it can be the cause. One that the
+ * op does not pass on may be a bound, such as that of a clip. */
+static standing standing_of_input(scan *self, size_t position)
+{
+    const reading *seen = &self->readings[position];
+    if (!is_spoilt(seen) || may_be_mask(seen) || self->saw_unplaced)
+        return CLEAN;
+    if (self->recording->records.at[position].is_padded || (!seen->nans && seen->next < 0))
+        return UNKNOWN;
+    self->saw_unplaced = true;
+    return FAULT;
+}
+
 static standing standing_of(scan *self, size_t position)
 {
     const pl_record *record = &self->recording->records.at[position];
     const reading *seen = &self->readings[position];
-    if (record->is_input || seen->is_inherited || (!is_spoilt(seen) && !seen->too_large))
+    if (record->is_input)
+        return standing_of_input(self, position);
+    if (seen->is_inherited || (!is_spoilt(seen) && !seen->too_large))
         return CLEAN;
-    if (!is_spoilt(seen))
+    if (!is_spoilt(seen) || record->is_padded)
         return UNKNOWN;
     if (may_be_mask(seen))
-        return places_masks(record) ? CLEAN : seen->reaches_end && seen->knows_inputs ? FAULT : WARNING;
+        return places_masks(record)                      ? CLEAN
+               : seen->reaches_end && seen->knows_inputs ? FAULT
+                                                         : WARNING;
     if (self->has_outputs)
         return seen->reaches_end ? FAULT : UNKNOWN;
     /* With nothing known of its inputs, any tensor after the first may just have inherited it. */
@@ -191,7 +226,8 @@ static standing standing_of(scan *self, size_t position)
 /* Tiles of one origin, and its repeats, make one incident. */
 static bool is_first_of_origin(pl_map *reported, const pl_record *record, standing kind)
 {
-    const uint64_t key = pl_hash_mix(record->origin ? PL_KEY(record->origin) : (uint64_t)record->op, kind);
+    const uint64_t key =
+        pl_hash_mix(record->origin ? PL_KEY(record->origin) : (uint64_t)record->op, kind);
     const bool is_first = !pl_map_get(reported, key);
     pl_map_put(reported, key, record);
     return is_first;
@@ -207,7 +243,8 @@ static void report_alarms(const scan *self, pl_map *reported)
         pl_incident incident = incident_at(record, PL_RANGE_OVERFLOW, record->alarm);
         if (is_spoilt(&self->readings[k])) {
             incident = describe(self, k);
-            incident.finding.message = pl_intern_format("%s; %s", record->alarm, incident.finding.message);
+            incident.finding.message =
+                pl_intern_format("%s; %s", record->alarm, incident.finding.message);
         }
         incident.is_fault = true;
         pl_overflow_add(self->overflow, incident);

@@ -201,8 +201,13 @@ static pl_status add_record(reader *r, const pl_ge_file *file, const entry *e, p
     if (p->placement.padded || p->placement.guessed)
         note(r, p->placement.padded ? PADDED : GUESSED, file, e);
     record.is_input = e->is_input;
+    record.is_padded = p->placement.padded;
     record.port = e->original ? (int)(e->original->output_index & INT32_MAX) : e->port;
-    record.origin = e->original ? pl_intern(e->original->name) : record.origin;
+    if (e->original && strcmp(e->original->name, record.origin) != 0) {
+        record.place = pl_intern_format("in the fused op %s%s%s", record.origin,
+                                        record.place ? ", " : "", record.place ? record.place : "");
+        record.origin = pl_intern(e->original->name);
+    }
     record.alarm = e->is_input ? NULL : record.alarm;
     record.shape = p->placement.shape;
     record.load = load_payload;
@@ -221,6 +226,8 @@ static pl_status add_op(reader *r, size_t index, pl_error *err)
     record.opcode = file->type;
     record.path = file->path;
     record.alarm = r->alarms[index];
+    if (r->files.at[0].folder != r->files.at[r->files.count - 1].folder)
+        record.place = pl_intern_format("in %s", file->folder);
     const size_t first = r->recording->records.count;
     for (size_t i = 0; status == PL_OK && i < c.entries.count; i++)
         status = add_record(r, file, &c.entries.at[i], record, err);

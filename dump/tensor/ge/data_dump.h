@@ -6,5 +6,8 @@
 
 /* Each op gives its inputs and then its outputs. Opening reads only the headers. */
 pl_recording_reader pl_ge_data_dump_read;
+/* If all the records are named as GE's tools name .npy files, gives them the op and the port in
+ * those names, and puts them in the order of their times. */
+void pl_ge_adopt_names(pl_recording *recording);
 
 #endif

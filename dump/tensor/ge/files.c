@@ -7,7 +7,6 @@
 
 /* A dump has five levels of folders. */
 enum { MOST_LEVELS = 7, MOST_FOLDERS = 100000, MOST_NUMBERS = 7, SLICE_NUMBERS = 4 };
-#define EARLIEST_TIME 1000000000
 
 bool pl_ge_file_parse(const char *name, pl_ge_file *file)
 {
@@ -24,7 +23,7 @@ bool pl_ge_file_parse(const char *name, pl_ge_file *file)
         count++;
     }
     const int time = count > SLICE_NUMBERS + 1 ? SLICE_NUMBERS : 0;
-    if (count < 2 || numbers[time] < EARLIEST_TIME)
+    if (count < 2 || numbers[time] < PL_GE_EARLIEST_TIME)
         return false;
     const bool has_stream = count > time + 2;
     *file = (pl_ge_file){
@@ -74,6 +73,9 @@ static pl_status search_folder(search *s, const char *folder, int level, pl_erro
     pl_map long_names = {0};
     pl_status status = pl_folder_list(folder, &names, err);
     read_long_names(folder, &long_names);
+    bool descends = true; /* a folder of .npy files is meant itself, whatever lies below it */
+    for (size_t i = 0; level == 0 && i < names.count; i++)
+        descends &= !pl_ends_with(names.at[i], ".npy");
     for (size_t i = 0; status == PL_OK && i < names.count; i++) {
         const char *long_name = pl_map_get(&long_names, PL_KEY(names.at[i]));
         char *path = pl_path_join(folder, names.at[i]);
@@ -82,7 +84,7 @@ static pl_status search_folder(search *s, const char *folder, int level, pl_erro
             file.path = pl_intern(path);
             file.folder = pl_intern(folder);
             PL_PUSH(s->files, file);
-        } else if (names.at[i][0] != '.') {
+        } else if (descends && names.at[i][0] != '.') {
             status = search_folder(s, path, level + 1, err);
         }
         free(path);

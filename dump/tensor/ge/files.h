@@ -5,6 +5,9 @@
 #include "base/file.h"
 #include "tensor/ge/opdebug.h"
 
+/* A smaller number in a name is not a time. */
+enum { PL_GE_EARLIEST_TIME = 1000000000 };
+
 typedef struct pl_ge_file {
     const char *path, *folder;
     const char *type, *name; /* with '_' for each of . / \ and space */
