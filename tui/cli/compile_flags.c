@@ -171,6 +171,7 @@ static pl_status load_graph(const pl_arguments *arguments, const pl_inputs *inpu
     pl_operand_options how = {pl_flag_value(arguments, "--function"), inputs->folder};
     pl_graph *loaded = NULL;
     PL_TRY(pl_inputs_load_graph(operand, how, &inputs->given, &loaded, err));
+    job->source = pl_intern(operand->path);
     job->graph = pl_graph_clone(loaded);
     pl_graph_free(loaded);
     const pl_function *entry = pl_graph_entry(job->graph);

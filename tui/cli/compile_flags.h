@@ -14,6 +14,7 @@ extern const pl_flag pl_compile_flags[];
 /* It points into itself, so do not move it. */
 typedef struct pl_compile_job {
     pl_graph *graph;            /* the job's own, to edit */
+    const char *source;         /* the file or dump that it came from */
     pl_compile_options options; /* all but `dump`, which is the command's to set */
     pl_dataset dataset;
     pl_selection selection; /* the filter's, under --rewrites */

@@ -167,6 +167,9 @@ static void bad_usage_gets_one_line_and_costs_no_dump(void **state)
             files[i][0]);
     assert_refused(pl_test_cli("compile", "absent.onnx", "-o", "kept"), "absent.onnx");
     assert_refused(pl_test_cli("compile", layer(), "-o", "layer.tifwkgr"), "a dump needs a folder");
+    assert_refused(pl_test_cli("compile", "kept:0", "-o", "./kept/"), "that is being read");
+    assert_refused(pl_test_cli("compile", "kept/layer/Begin_TensorGraph.json", "-o", "kept"),
+                   "that is being read");
     pl_assert_contains(files_of("kept", "_InferShape"), "After_000_InferShape_layer.json");
 }
 

@@ -59,9 +59,9 @@ static void print_extent(const pl_run_record *record, double seconds)
     }
     const char *names =
         first == last ? first->name : pl_intern_format("%s to %s", first->name, last->name);
-    pl_print("%s: %d pass%s (%s) in %.2f s; %lld ops became %lld\n", record->function, done,
+    pl_print("%s: %d pass%s (%s) in %.2f s; %lld op%s became %lld\n", record->function, done,
              done == 1 ? "" : "es", names, seconds, (long long)first->ops_before,
-             (long long)last->ops_after);
+             first->ops_before == 1 ? "" : "s", (long long)last->ops_after);
 }
 
 static void print_dump(const char *dump, const pl_compile_result *result)
@@ -163,11 +163,29 @@ static void warn_of_idle_rewrites(const pl_selection *selection)
     }
 }
 
+/* Replacing the dump that is resumed would lose the passes before, and the input itself. */
+static pl_status spare_source(const char *source, const char *dump, pl_error *err)
+{
+    char *from = realpath(source, NULL), *into = realpath(dump, NULL);
+    const bool holds_it =
+        from && into && pl_is_file(pl_intern_format("%s/" PL_RUN_FILE, into)) &&
+        pl_starts_with(pl_intern_format("%s/", from), pl_intern_format("%s/", into));
+    free(from);
+    free(into);
+    return holds_it
+               ? pl_fail(err, PL_BAD_INPUT,
+                         "-o %s would replace the dump that is being read; name another folder",
+                         dump)
+               : PL_OK;
+}
+
 static pl_status compile(const pl_arguments *arguments, pl_compile_job *job, pl_error *err)
 {
     /* Past a limit on file size a write should fail, which only warns, and not end the process. */
     signal(SIGXFSZ, SIG_IGN);
     job->options.dump = pl_flag_value(arguments, "-o");
+    if (job->options.dump)
+        PL_TRY(spare_source(job->source, job->options.dump, err));
     if (pl_is_worker())
         return pl_worker_compile(job->graph, job->options, err);
     if (job->options.guard.death.cause)
