@@ -14,10 +14,10 @@ extern const pl_flag pl_compile_flags[];
 /* It points into itself, so do not move it. */
 typedef struct pl_compile_job {
     pl_graph *graph;            /* the job's own, to edit */
-    const char *source;         /* the file or dump that it came from */
     pl_compile_options options; /* all but `dump`, which is the command's to set */
     pl_dataset dataset;
     pl_selection selection; /* the filter's, under --rewrites */
+    const char *source;     /* the file or dump that it came from */
 } pl_compile_job;
 
 /* Loads the GRAPH and plans its compile from the stage that it is at. A flag beats the --config
@@ -28,7 +28,8 @@ pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *grap
 void pl_compile_job_release(pl_compile_job *job);
 
 /* Parts of that. The first is for a job that has the operand's graph and the default options. */
-pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *operand, pl_compile_job *job, pl_error *err);
+pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *operand,
+                              pl_compile_job *job, pl_error *err);
 /* A mistyped origin in --keep-fp32 would otherwise narrow the op without a word. */
 void pl_warn_of_unknown_origins(const pl_names *origins, const char *list);
 /* Applies --precision and --keep-fp32, where they are given. */
