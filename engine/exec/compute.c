@@ -269,6 +269,25 @@ static pl_status evaluate_scalar(operation *self, pl_kernel_call *call)
     return pl_evaluate(self->frame, scalar, &call->dyn_scalar);
 }
 
+/* The zeros that a split-K sum will start from. They count at once, so that a pass that spoils them
+ * is not mistaken for the one that first uses them. */
+static pl_status add_start_of_sum(operation *self, pl_array *result)
+{
+    const pl_tensor *start = self->op->inputs[self->unread];
+    if (start->shape != self->op->outputs[0]->shape || !start->producers.count)
+        return PL_OK;
+    pl_dims extent;
+    pl_region region;
+    pl_array zeros;
+    PL_TRY(pl_dims_of(self->frame->machine, result->shape, &extent));
+    PL_TRY(pl_locate(self->frame, start, &extent, &region));
+    PL_TRY(pl_load(self->frame->machine, &region, &zeros));
+    for (size_t i = 0; i < result->count; i++)
+        result->values[i] =
+            pl_is_unwritten(zeros.values[i]) ? zeros.values[i] : result->values[i] + zeros.values[i];
+    return PL_OK;
+}
+
 static pl_status evaluate(operation *self, pl_array *results)
 {
     pl_machine *machine = self->frame->machine;
@@ -353,6 +372,9 @@ pl_status pl_run_kernel(pl_frame *frame, const pl_op *op)
     }
     if (!is_empty)
         PL_TRY(evaluate(&self, results));
+    if (!is_empty && self.unread >= 0 && pl_frame_has(frame, PL_PROP_TILED) &&
+        !pl_frame_has(frame, PL_PROP_ATOMIC_WRITES))
+        PL_TRY(add_start_of_sum(&self, results));
     for (int result = 0; result < self.results; result++)
         machine->run->rounded_integers |= pl_array_has_rounded_integers(&results[result]);
     PL_TRY(store_results(&self, results));

@@ -101,6 +101,7 @@ typedef struct pl_run {
         pl_site reader, overwriter;
         const pl_tensor *tensor;
     } unwritten;
+    const char *changed_input; /* one that was written to, and is no outcast's memory; or NULL */
     /* Ideal mode met bytes read as another type, so its values are only as exact as device mode's.
      */
     bool reinterpreted;

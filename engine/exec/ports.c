@@ -98,10 +98,32 @@ static pl_status collect(pl_frame *entry, const pl_tensor *tensor, pl_outcast *o
     return PL_OK;
 }
 
+static const char *find_changed_input(const pl_frame *entry)
+{
+    const pl_function *function = entry->plan.function;
+    const pl_environment *environment = entry->machine->environment;
+    for (size_t k = 0; k < function->incasts.count; k++) {
+        const pl_buffer *buffer = pl_buffer_of(entry, function->incasts.at[k].tensor);
+        const char *name = pl_incast_name(environment, function, k);
+        const pl_array *given = pl_environment_array(environment, name);
+        bool changed = !buffer->borrowed && buffer->values && given->values &&
+                       (size_t)buffer->count == given->count &&
+                       memcmp(buffer->values, given->values, given->count * sizeof(double)) != 0;
+        for (size_t other = 0; changed && other < function->outcasts.count; other++)
+            changed = pl_buffer_of(entry, function->outcasts.at[other].tensor) != buffer &&
+                      pl_outcast_name(environment, function, other) != name;
+        if (changed)
+            return name;
+    }
+    return NULL;
+}
+
 pl_status pl_collect_outcasts(pl_frame *entry)
 {
     const pl_function *function = entry->plan.function;
     pl_run *run = entry->machine->run;
+    if (entry->machine->options.mode == PL_IDEAL)
+        run->changed_input = find_changed_input(entry);
     for (size_t k = 0; k < function->outcasts.count; k++) {
         PL_PUSH(&run->outcasts,
                 (pl_outcast){pl_outcast_name(entry->machine->environment, function, k)});

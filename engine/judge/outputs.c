@@ -214,6 +214,10 @@ pl_status pl_judge_logic(const pl_trial *trial, pl_findings *findings)
                        outcast_count(before));
         return PL_FAULT;
     }
+    /* No dump says whether anything needs that input afterwards. */
+    if (after->at[0].ideal.changed_input && !before->at[0].ideal.changed_input)
+        pl_finding_add(&findings->warnings, PL_KIND_ALIAS, "input %s is now overwritten",
+                       after->at[0].ideal.changed_input);
     pl_status verdict = PL_OK;
     EACH_OUTPUT(at, before)
     {

@@ -210,7 +210,7 @@ static bool judge_results(pl_verifier *verifier, const pl_trial *trial, bool in_
         if (verifier->previous)
             pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
                            "no earlier snapshot could be run to compare it with");
-        else
+        else if (!verifier->options.is_part)
             judge_alone(verifier, trial->after, findings);
         return true;
     }

@@ -1,5 +1,6 @@
 /* Finds the op that a pass made round more coarsely. Both modes run the After side, and each step
  * keeps a few of its values; the culprit is the coarsened op at which their gap jumps the most. */
+#include "ir/query.h"
 #include "judge/blame/blame.h"
 #include "ops/keys.h"
 #include "ops/ops.h"
@@ -15,6 +16,7 @@ typedef struct sampled_step {
 typedef struct drift {
     const pl_twins *twins;
     pl_map ideal_by_site;
+    pl_map line_types; /* the result types that each source line had */
     PL_VEC(sampled_step) ideal;
     PL_VEC(double) errors; /* by step of the device run */
     pl_site culprit;
@@ -79,8 +81,26 @@ static bool had_type(const pl_graph *graph, pl_dtype dtype)
     return false;
 }
 
-static bool is_coarsened(const pl_twins *twins, pl_site site, double error)
+static uint64_t line_and_type(const pl_op *op)
 {
+    return pl_hash_mix(PL_KEY(pl_op_origin(op)), op->outputs[0]->raw->dtype);
+}
+
+/* A new op may only take over the rounding of an old one: as a tile of it, or by writing its
+ * result. Rounding at other points can still flip a comparison, which is no fault. */
+static bool rounds_as_before(const drift *state, const pl_op *op)
+{
+    const pl_twins *twins = state->twins;
+    if (twins->tiles)
+        return pl_map_get(&state->line_types, line_and_type(op)) != NULL;
+    const pl_tensor *result = op->outputs[0];
+    const pl_tensor *old = pl_function_tensor(pl_graph_entry(twins->before), result->magic);
+    return !twins->before->root && old && old->raw->dtype == result->raw->dtype;
+}
+
+static bool is_coarsened(const drift *state, pl_site site, double error)
+{
+    const pl_twins *twins = state->twins;
     const pl_op *op = site.op, *twin = pl_twin_before(twins, site).op;
     const pl_dtype dtype = op->outputs[0]->raw->dtype;
     /* A constant carries its device value, which only its own rounding should separate from the
@@ -90,7 +110,8 @@ static bool is_coarsened(const pl_twins *twins, pl_site site, double error)
     if (!pl_dtype_is_float(dtype))
         return false;
     if (!twin || !twin->output_count)
-        return !pl_dtype_holds(dtype, PL_FP32) && !had_type(twins->before, dtype);
+        return !pl_dtype_holds(dtype, PL_FP32) && !had_type(twins->before, dtype) &&
+ !rounds_as_before(state, op);
     return !pl_dtype_holds(dtype, twin->outputs[0]->raw->dtype) ||
            pl_attrs_int(op->attrs, PL_KEY_CAST_MODE, 0) !=
                pl_attrs_int(twin->attrs, PL_KEY_CAST_MODE, 0);
@@ -106,7 +127,7 @@ static pl_status observe_device(void *context, const pl_run_step *step, pl_error
     const double jump = error - inherited_error(state, step);
     PL_PUSH(&state->errors, error);
     /* Tiles of one op jump about alike, and the first of them is the easiest to find. */
-    if (jump > 2 * state->jump && is_coarsened(state->twins, step->site, error)) {
+    if (jump > 2 * state->jump && is_coarsened(state, step->site, error)) {
         state->jump = jump;
         state->culprit = step->site;
     }
@@ -175,6 +196,9 @@ bool pl_blame_precision(pl_finding *finding, const pl_twins *twins,
                         const pl_environment *environment)
 {
     drift state = {.twins = twins};
+    PL_EACH_OP (op, pl_graph_entry(twins->before))
+        if (op->output_count)
+            pl_map_put(&state.line_types, line_and_type(op), op);
     const pl_run_options modes[] = {
         {.mode = PL_IDEAL, .observer = observe_ideal, .context = &state},
         {.mode = PL_DEVICE, .track_writers = true, .observer = observe_device, .context = &state},
@@ -188,6 +212,7 @@ bool pl_blame_precision(pl_finding *finding, const pl_twins *twins,
     if (state.culprit.op)
         name_culprit(finding, twins, state.culprit);
     pl_map_release(&state.ideal_by_site);
+    pl_map_release(&state.line_types);
     PL_VEC_FREE(&state.ideal);
     PL_VEC_FREE(&state.errors);
     return state.culprit.op != NULL;

@@ -222,6 +222,48 @@ static void a_block_operand_of_a_brc_op_is_one_column(void **state)
                         "");
 }
 
+static void a_comparison_that_flips_by_rounding_is_no_fault(void **state)
+{
+    (void)state;
+    const char *graph = "function f properties=[]\ninput %100 : fp16[30000,8]\n%1 = !1 ROWSUM_SINGLE %100\n"
+                        "%9 = !9 SIGNBIT %1\noutput %9\n";
+    const char *tiled = "[tiled]\ninput %100 : fp16[30000,8]\n%3 : [30000,4] = !3 VIEW %100 offset=[0,0]\n"
+                        "%4 : [30000,4] = !4 VIEW %100 offset=[0,4]\n"
+                        "%5 = !5 PAIRSUM %3, %4\n%1 = !1 ROWSUM_SINGLE %5";
+    pl_assert_lacks(after_pass(graph, "[]\ninput %100 : fp16[30000,8]\n%1 = !1 ROWSUM_SINGLE %100", tiled),
+                    "precision !");
+}
+
+static void the_start_of_a_split_sum_is_judged_before_it_is_used(void **state)
+{
+    (void)state;
+    const char *graph = "function f properties=[tiled]\ninput %100 : fp32[4,4]\n"
+                        "%1 : fp32[4,4] = !1 VEC_DUP SCALAR=0.0\n"
+                        "%2 = !2 A_MUL_B %100, %100, %1 gm_acc=true\noutput %2\n";
+    pl_assert_contains(after_pass(graph, "SCALAR=0.0", "SCALAR=1.0"), "logic !1");
+}
+
+static void a_new_write_into_an_input_draws_a_warning(void **state)
+{
+    (void)state;
+    const char *graph = "input %100@7 : fp32[4] \"x\"\n%1 = !1 EXP %100\noutput %1\n";
+    pl_assert_contains(after_pass(graph, "%1 = !1 EXP %100",
+                                  "%2@7 : fp32[4] = !1 EXP %100\n%1 = !2 REGISTER_COPY %2"),
+                       "input x is now overwritten");
+}
+
+static void a_hole_in_what_another_function_reads_is_no_fault(void **state)
+{
+    (void)state;
+    const char *graph = "input %100 : fp32[2,4]\n%1 : [4,4] = !1 ASSEMBLE %100 offset=[2,0]\n"
+                        "%2 = !2 EXP %1\noutput %2\n";
+    for (int is_part = 0; is_part < 2; is_part++) {
+        pl_verifier *verifier = pl_verifier_new(&(pl_verifier_options){.is_part = is_part});
+        assert_int_equal(*feed(verifier, NULL, graph) == '\0', is_part);
+        pl_verifier_free(verifier);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +280,10 @@ int main(void)
         cmocka_unit_test(a_round_trip_shows_under_a_coarse_output),
         cmocka_unit_test(an_offset_that_only_a_whole_later_iteration_uses_is_judged),
         cmocka_unit_test(a_block_operand_of_a_brc_op_is_one_column),
+        cmocka_unit_test(a_comparison_that_flips_by_rounding_is_no_fault),
+        cmocka_unit_test(the_start_of_a_split_sum_is_judged_before_it_is_used),
+        cmocka_unit_test(a_new_write_into_an_input_draws_a_warning),
+        cmocka_unit_test(a_hole_in_what_another_function_reads_is_no_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
