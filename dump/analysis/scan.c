@@ -240,8 +240,10 @@ bool pl_scan_series(const pl_history *history, const pl_series *series,
         slots[i] = (slot){.station = stations.at[i], .earlier = earlier};
         earlier = stations.at[i].moment ? stations.at[i].moment : earlier;
     }
-    const pl_verifier_options settings = {
-        .environments = environments, .recipe = options->recipe, .stresses = true, .is_part = history->series.count > 1};
+    const pl_verifier_options settings = {.environments = environments,
+                                          .recipe = options->recipe,
+                                          .stresses = true,
+                                          .is_part = history->series.count > 1};
     scan walk = {.history = history,
                  .series = series,
                  .options = options,

@@ -283,8 +283,8 @@ static pl_status add_start_of_sum(operation *self, pl_array *result)
     PL_TRY(pl_locate(self->frame, start, &extent, &region));
     PL_TRY(pl_load(self->frame->machine, &region, &zeros));
     for (size_t i = 0; i < result->count; i++)
-        result->values[i] =
-            pl_is_unwritten(zeros.values[i]) ? zeros.values[i] : result->values[i] + zeros.values[i];
+        result->values[i] = pl_is_unwritten(zeros.values[i]) ? zeros.values[i]
+                                                             : result->values[i] + zeros.values[i];
     return PL_OK;
 }
 
@@ -301,7 +301,8 @@ static pl_status evaluate(operation *self, pl_array *results)
                            machine->options.mode,
                            machine->reads_unwritten};
     PL_TRY(evaluate_scalar(self, &call));
-    return machine->options.rounder ? pl_rounder_evaluate(machine, &call) : pl_op_evaluate(&call, machine->err);
+    return machine->options.rounder ? pl_rounder_evaluate(machine, &call)
+                                    : pl_op_evaluate(&call, machine->err);
 }
 
 /* Padding lies outside the valid extent, which is its purpose. */

@@ -13,7 +13,7 @@ typedef struct pl_verifier_options {
     pl_recipe recipe;
     unsigned skipped_rules; /* PL_RULES_ groups that the caller runs itself */
     bool stresses;          /* a graph with a softmax gets one more run, on large inputs */
-    bool is_part;           /* of a program, whose other functions may skip what it leaves unwritten */
+    bool is_part; /* of a program, whose other functions may skip what it leaves unwritten */
 } pl_verifier_options;
 
 typedef struct pl_verifier pl_verifier;

@@ -111,7 +111,7 @@ static bool is_coarsened(const drift *state, pl_site site, double error)
         return false;
     if (!twin || !twin->output_count)
         return !pl_dtype_holds(dtype, PL_FP32) && !had_type(twins->before, dtype) &&
- !rounds_as_before(state, op);
+               !rounds_as_before(state, op);
     return !pl_dtype_holds(dtype, twin->outputs[0]->raw->dtype) ||
            pl_attrs_int(op->attrs, PL_KEY_CAST_MODE, 0) !=
                pl_attrs_int(twin->attrs, PL_KEY_CAST_MODE, 0);

@@ -63,8 +63,8 @@ static void check_one_float_type(pl_rule_context *cx, const pl_op *op)
 
 static bool may_mix_types(const pl_op *op)
 {
-    return op->opcode == PL_OP_POW || op->opcode == PL_OP_AXPY || op->opcode == PL_OP_EXPANDEXPDIF ||
- op->opcode == PL_OP_LOGICALAND;
+    return op->opcode == PL_OP_POW || op->opcode == PL_OP_AXPY ||
+           op->opcode == PL_OP_EXPANDEXPDIF || op->opcode == PL_OP_LOGICALAND;
 }
 
 void pl_check_types(pl_rule_context *cx)

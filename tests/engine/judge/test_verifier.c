@@ -225,13 +225,16 @@ static void a_block_operand_of_a_brc_op_is_one_column(void **state)
 static void a_comparison_that_flips_by_rounding_is_no_fault(void **state)
 {
     (void)state;
-    const char *graph = "function f properties=[]\ninput %100 : fp16[30000,8]\n%1 = !1 ROWSUM_SINGLE %100\n"
-                        "%9 = !9 SIGNBIT %1\noutput %9\n";
-    const char *tiled = "[tiled]\ninput %100 : fp16[30000,8]\n%3 : [30000,4] = !3 VIEW %100 offset=[0,0]\n"
-                        "%4 : [30000,4] = !4 VIEW %100 offset=[0,4]\n"
-                        "%5 = !5 PAIRSUM %3, %4\n%1 = !1 ROWSUM_SINGLE %5";
-    pl_assert_lacks(after_pass(graph, "[]\ninput %100 : fp16[30000,8]\n%1 = !1 ROWSUM_SINGLE %100", tiled),
-                    "precision !");
+    const char *graph =
+        "function f properties=[]\ninput %100 : fp16[30000,8]\n%1 = !1 ROWSUM_SINGLE %100\n"
+        "%9 = !9 SIGNBIT %1\noutput %9\n";
+    const char *tiled =
+        "[tiled]\ninput %100 : fp16[30000,8]\n%3 : [30000,4] = !3 VIEW %100 offset=[0,0]\n"
+        "%4 : [30000,4] = !4 VIEW %100 offset=[0,4]\n"
+        "%5 = !5 PAIRSUM %3, %4\n%1 = !1 ROWSUM_SINGLE %5";
+    pl_assert_lacks(
+        after_pass(graph, "[]\ninput %100 : fp16[30000,8]\n%1 = !1 ROWSUM_SINGLE %100", tiled),
+        "precision !");
 }
 
 static void the_start_of_a_split_sum_is_judged_before_it_is_used(void **state)
