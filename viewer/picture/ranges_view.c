@@ -15,7 +15,7 @@ enum {
     GAP = 10,
     LETTER_WIDTH = 5,
     LONGEST_ORIGIN = 56,
-    MOST_ROWS = 70,
+    MOST_ROWS = 150,
     MOST_TICKS = 12,
     DECADES_BELOW = 4, /* shown under the type's least value */
 };
@@ -43,7 +43,7 @@ static bool has_events(const pl_op_range *range)
     return *pl_range_events_text(range) != '\0';
 }
 
-/* Faults first, then other events but underflow, which is everywhere, then the least headroom. */
+/* An invalid operation ranks with an op that only just fits. */
 static double urgency(const pl_op_range *range)
 {
     if (range->is_fault)

@@ -97,7 +97,7 @@ static const char *reason_for(const pl_entry *entry, bool inputs_agree)
 static void accuse(inquiry *self, const pl_entry *entry, bool inputs_agree)
 {
     pl_comparison *comparison = self->pairing->comparison;
-    const pl_record *record = is_output(entry) ? writer_of(self, entry) : entry->record;
+    const pl_record *record = is_output(entry) && entry->record->shape == entry->rival->record->shape ? writer_of(self, entry) : entry->record;
     const uint64_t key = record->origin ? PL_KEY(record->origin) : (uint64_t)record->op;
     if (pl_map_get(&self->blamed, key) || comparison->findings.faults.count == MOST_CULPRITS)
         return;

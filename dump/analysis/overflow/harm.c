@@ -23,7 +23,8 @@ typedef struct candidate {
     size_t cause;
     int64_t rank;
     bool is_unmeasured;
-    size_t accomplices; /* earlier causes without which it is harmless */
+    bool is_settled; /* reported, or a mere consequence of a fault */
+    bool has_accomplices; /* earlier causes, without which it is harmless */
     effect effect;
     pl_names path;
 } candidate;
@@ -123,12 +124,12 @@ static effect effect_of(const study *self, const pl_outcome *trial)
     return worst;
 }
 
-/* A cause that the healed run does not have can only follow from another, so it is always live. */
+/* A cause that is not primary can only follow from another, so it is always live. */
 static pl_status run_trial(study *self, const candidate *live, size_t count, pl_outcome *outcome)
 {
     pl_probe *probe = &self->probe;
     for (size_t k = 0; k < probe->causes.count; k++)
-        probe->causes.at[k].is_healed = probe->causes.at[k].all.healed > 0;
+        probe->causes.at[k].is_healed = probe->causes.at[k].is_primary || count == 0;
     for (size_t k = 0; k < count; k++)
         probe->causes.at[live[k].cause].is_healed = false;
     self->trials_left--;
@@ -188,22 +189,40 @@ static pl_status find_last_straw(study *self, candidate *group, size_t count)
     PL_TRY(try_group(self, group, harmful, &result));
     if (result.is_harmful) {
         convict(self, &group[harmful - 1], result);
-        group[harmful - 1].accomplices = harmful - 1;
+        group[harmful - 1].has_accomplices = harmful > 1;
     }
     return PL_OK;
 }
 
+static bool is_primary(const study *self, const candidate *item)
+{
+    return self->probe.causes.at[item->cause].is_primary;
+}
+
+/* An op whose operands are out of range has events too, which do the same harm as the cause. They
+ * are healed at first, and get their turn only if nothing else is to blame. */
 static pl_status hold_trials(study *self, pl_probe_phase phase, candidate *group, size_t count)
 {
+    pl_probe *probe = &self->probe;
     bool found = false;
     self->phase = phase;
     pl_outcome_release(&self->baseline);
     self->baseline = (pl_outcome){0};
     PL_TRY(run_trial(self, NULL, 0, &self->baseline));
-    if (count == 0 || stop_of(&self->baseline))
+    if (stop_of(&self->baseline))
         return PL_OK;
+    for (size_t k = 0; k < probe->causes.count; k++)
+        probe->causes.at[k].is_primary = probe->causes.at[k].occurred;
+    probe->heals_followers = true;
     PL_TRY(sift(self, group, count, &found));
-    return found || phase == PL_PROBE_IDEAL_TRIAL ? PL_OK : find_last_straw(self, group, count);
+    for (size_t k = 0; found && k < count; k++)
+        group[k].is_settled = !group[k].effect.is_harmful &&
+                              (!is_primary(self, &group[k]) || probe->causes.at[group[k].cause].all.own == 0);
+    if (found || phase == PL_PROBE_IDEAL_TRIAL)
+        return PL_OK;
+    probe->heals_followers = false;
+    PL_TRY(sift(self, group, count, &found));
+    return found ? PL_OK : find_last_straw(self, group, count);
 }
 
 static int by_rank(const void *left, const void *right)
@@ -219,7 +238,7 @@ static size_t list_candidates(study *self)
         const pl_cause *cause = &self->probe.causes.at[k];
         if (pl_tally_count(cause->all) == 0)
             continue;
-        const bool is_first = cause->is_inherent && !isfinite(cause->sample.truth);
+        const bool is_first = cause->is_inherent && pl_dtype_is_float(cause->sample.dtype) && !isfinite(cause->sample.exact) && !isfinite(cause->sample.truth);
         inherent += is_first;
         PL_PUSH(&self->candidates,
                 (candidate){k, cause->rank - (is_first ? self->probe.ranked : 0), .effect.harm = -1});
@@ -245,8 +264,6 @@ static pl_status judge_candidates(study *self)
     const bool device_is_wrong = effect_of(self, &self->device).is_harmful;
     if (inherent > 0 && outputs_not_finite(&self->ideal, false) > 0)
         PL_TRY(hold_trials(self, PL_PROBE_IDEAL_TRIAL, self->candidates.at, inherent));
-    for (size_t k = 0; k < inherent; k++)
-        self->overflow->is_wrong_anyway |= self->candidates.at[k].effect.is_harmful;
     if (count > inherent && device_is_wrong)
         PL_TRY(hold_trials(self, PL_PROBE_TRIAL, self->candidates.at + inherent, count - inherent));
     return PL_OK;
@@ -271,7 +288,12 @@ static void report(study *self, candidate *item)
     incident.effect = item->effect.text;
     incident.path = item->path;
     item->path = (pl_names){0};
-    if (item->accomplices)
+    const bool is_integer = !pl_dtype_is_float(cause->sample.dtype);
+    self->overflow->is_wrong_anyway |= incident.is_fault && cause->is_inherent && (is_integer || !isfinite(cause->sample.truth));
+    /* What the output is held against there rests on a made-up value. */
+    if (is_integer && cause->event == PL_RANGE_INVALID && item->effect.output)
+        incident.effect = pl_intern_format("output %s depends on it", item->effect.output);
+    if (item->has_accomplices)
         *message = pl_intern_format("%s; this does harm only together with earlier events", *message);
     if (incident.is_fault && cause->all.on_device == 0)
         *message = pl_intern_format("%s; an earlier fault hides this for now", *message);
@@ -290,7 +312,7 @@ static candidate *worst_fault(const study *self, bool on_device)
     for (int pass = 0; pass < 2; pass++)
         for (size_t k = 0; k < self->candidates.count; k++) {
             candidate *item = &self->candidates.at[k];
-            if (!item->effect.is_harmful ||
+            if (!item->effect.is_harmful || item->is_settled ||
                 (self->probe.causes.at[item->cause].all.on_device > 0) != on_device)
                 continue;
             if (pass == 1 && item->effect.harm >= NEARLY * most)
@@ -305,14 +327,13 @@ static void report_candidates(study *self)
     size_t unmeasured = 0;
     for (candidate *item; (item = worst_fault(self, true)) || (item = worst_fault(self, false));) {
         report(self, item);
-        item->effect.is_harmful = false;
-        item->rank = INT64_MAX;
+        item->is_settled = true;
     }
     for (pl_range_event event = 0; event < PL_RANGE_EVENTS; event++)
         for (size_t k = 0; k < self->candidates.count; k++) {
             candidate *item = &self->candidates.at[k];
             const pl_cause *cause = &self->probe.causes.at[item->cause];
-            if (cause->event != event || item->rank == INT64_MAX)
+            if (cause->event != event || item->is_settled)
                 continue;
             unmeasured += item->is_unmeasured;
             if (!item->is_unmeasured && pl_tally_count(cause->loud) > 0)

@@ -208,17 +208,17 @@ static double settle(sight *self, const event *what)
         cause->rank = cause->all.healed ? cause->rank : probe->ranked++;
         consider_sample(self, what, &cause->sample);
     }
+    cause->occurred = true;
+    cause->is_inherent |= probe->phase == PL_PROBE_IDEAL;
     count(&cause->all, probe->phase, what);
     if (!what->is_quiet) {
         count(&cause->loud, probe->phase, what);
         count(&probe->ops.at[self->position].loud[what->kind], probe->phase, what);
     }
     if (probe->phase == PL_PROBE_TRIAL)
-        return cause->is_healed ? what->healed : what->stored;
-    if (self->is_ideal && pl_dtype_is_float(self->dtype)) {
-        cause->is_inherent |= probe->phase == PL_PROBE_IDEAL;
+        return cause->is_healed || (probe->heals_followers && cause->is_primary && !cause->is_mask && !what->is_own) ? what->healed : what->stored;
+    if (self->is_ideal && pl_dtype_is_float(self->dtype))
         return probe->phase == PL_PROBE_IDEAL_TRIAL && cause->is_healed ? STAND_IN : what->exact;
-    }
     return probe->phase == PL_PROBE_DEVICE ? what->stored : what->healed;
 }
 
@@ -299,7 +299,7 @@ static double round_unusual(sight *self, pl_op_range *range, size_t element, dou
     if (what.mask != 0 && self->narrows && pl_stands_for_infinity(self->dtype, exact))
         what.stored = copysign(self->most, exact);
     what.is_quiet = what.mask != 0 || (what.kind == PL_RANGE_UNDERFLOW && stored != 0);
-    if (self->probe->phase == PL_PROBE_HEALED) {
+    if (self->probe->phase != PL_PROBE_DEVICE) {
         /* An operand with few digits was healed by the op that gave it. */
         const unsigned inherited = what.kind == PL_RANGE_OVERFLOW ? HAS_HUGE : HAS_TINY;
         what.is_own = self->rounding->what == PL_ROUNDED_OPERAND
@@ -472,6 +472,8 @@ pl_status pl_probe_run(pl_probe *probe, const pl_subject *subject, pl_probe_phas
     probe->elements = 0;
     for (size_t k = 0; k < probe->ops.count; k++)
         probe->ops.at[k].executions = 0;
+    for (size_t k = 0; k < probe->causes.count; k++)
+        probe->causes.at[k].occurred = false;
     if (phase == PL_PROBE_HEALED)
         forget_healed_run(probe);
     const pl_runner runner = {{

@@ -52,6 +52,8 @@ typedef struct pl_cause {
     bool is_mask;
     bool is_inherent; /* ideal mode has it too */
     bool is_healed;   /* for a trial */
+    bool occurred;    /* in the latest run */
+    bool is_primary;  /* it occurs even when all the others are healed */
     int64_t rank;     /* the order of first events in the healed run */
     pl_sample sample;
 } pl_cause;
@@ -67,6 +69,7 @@ typedef struct pl_probed_op {
 typedef struct pl_probe {
     pl_narrowing narrowing;
     pl_probe_phase phase;
+    bool heals_followers; /* in a trial, events whose operands were out of range already */
     pl_ranges ranges;
     PL_VEC(pl_probed_op) ops; /* beside the ranges */
     PL_VEC(pl_cause) causes;
