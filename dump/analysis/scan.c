@@ -214,8 +214,9 @@ static void judge_ending(scan *walk, const pl_station *last)
 static void run_tasks(scan *walk, slot *slots)
 {
     char first_turn = 0;
+    /* Not `single`: libgomp can leak the dependences of tasks that another thread made. */
 #pragma omp parallel
-#pragma omp single
+#pragma omp master
     for (size_t i = 0; i < walk->station_count; i++) {
         slot *item = &slots[i];
         const char *room = i < LOOKAHEAD ? &first_turn : &slots[i - LOOKAHEAD].judged;

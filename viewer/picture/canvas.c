@@ -10,7 +10,7 @@
 #include <sanitizer/lsan_interface.h>
 
 /* Graphviz and the font libraries under it keep some memory for good. */
-const char *__lsan_default_suppressions(void)
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
 {
     return "leak:libgvc\nleak:libcgraph\nleak:libgvplugin\nleak:libfontconfig\nleak:libglib\n";
 }
