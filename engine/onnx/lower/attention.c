@@ -130,7 +130,8 @@ static pl_onnx_value lower_attention(pl_onnx_node *node)
     const pl_onnx_value values = after_past(node, in[5], split_heads(node, in[2], "kv_num_heads"));
     const int64_t heads = queries.shape->at[HEAD];
 
-    pl_onnx_value stages[STAGES] = {scaled_scores(node, queries, share_heads(node, keys, heads))};
+    pl_onnx_value stages[STAGES];
+    stages[SCALED] = scaled_scores(node, queries, share_heads(node, keys, heads));
     stages[CAPPED] = soft_cap(node, stages[SCALED]);
     stages[MASKED] =
         apply_masks(node, stages[CAPPED], keys.shape->at[TOKEN] - new_keys.shape->at[TOKEN]);
@@ -194,6 +195,10 @@ static pl_onnx_value lower_tensor_scatter(pl_onnx_node *node)
     const int rank = cache.shape->count;
     const int axis = pl_onnx_axis(node, pl_onnx_int(node, "axis", -2), rank);
     pl_onnx_expect_rank(node, update, rank, rank);
+    if (update.shape->at[axis] > cache.shape->at[axis] ||
+        pl_ints_with(update.shape, axis, cache.shape->at[axis]) != cache.shape)
+        pl_onnx_refuse(node, "%s does not fit a cache of %s", pl_ints_text(update.shape),
+                       pl_ints_text(cache.shape));
     pl_onnx_value places = pl_onnx_along(
         node, pl_onnx_steps(node, PL_INT64, update.shape->at[axis], 0, 1), axis, rank);
     if (starts.shape)

@@ -286,6 +286,8 @@ static void a_circular_cache_wraps_round(void **state)
     pl_test_onnx_attribute(model->nodes[2], "mode")->text = (char *)"circular";
     pl_assert_ok(import(model));
     assert_string_equal(result_for(VALUES(100, 700)), "14 700 100 2");
+    set_integer(model->nodes[2], "axis", 2);
+    assert_refused(import(model), "[1, 2, 1] does not fit a cache of [1, 4, 1]");
 }
 
 static void files_of_the_wrong_kind_end_in_one_line(void **state)
