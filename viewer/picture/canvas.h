@@ -23,7 +23,8 @@ typedef enum pl_look {
 
 typedef struct pl_canvas {
     Agraph_t *graph;
-    bool pinned; /* the view places every node itself */
+    bool pinned;                    /* the view places every node itself */
+    const struct pl_ranges *ranges; /* or NULL */
     int node_count, cluster_count;
     int64_t edges_left_out;
     bool has_folds, has_mixed_shapes; /* the notes must explain counts, and stars on edges */

@@ -30,6 +30,12 @@ static uint64_t place_key(const pl_match *match, const pl_match_op *entry)
     return match->graph[PL_AFTER]->root ? PL_KEY(entry->part) : (uint64_t)entry->op->subgraph;
 }
 
+static bool is_unread_constant(const pl_op *op)
+{
+    return op->constant && op->output_count && !op->outputs[0]->consumers.count &&
+           !op->outputs[0]->is_outcast;
+}
+
 /* The ops of a subgraph stay together, so that the node cap cuts between subgraphs. */
 static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops *ops)
 {
@@ -46,6 +52,7 @@ static void list_by_place(const pl_match *match, bool changed_only, pl_match_ops
     for (pl_match_op *entry = first; entry < end; entry++) {
         int64_t index = pl_map_get_index(&index_by_key, place_key(match, entry));
         if (index >= 0 && index < (int64_t)places.count && !pl_op_is_bare(entry->op) &&
+            !is_unread_constant(entry->op) &&
             !(entry->op->constant && (changed_only || match->graph[PL_AFTER]->root)))
             PL_PUSH(&places.at[index], entry);
     }

@@ -207,7 +207,8 @@ static void draw_rows(const chart *c)
                              pl_op_words(timeline->match, entry), (long long)entry->op->magic, was,
                              entry == timeline->focus ? "  \u25c0" : "");
         pl_place place = {0, (double)i * ROW, CAPTION_WIDTH - GAP, ROW - 1};
-        pl_op_tooltip(pl_canvas_caption(c->canvas, look, place, text), timeline->match, entry);
+        pl_op_tooltip(c->canvas, pl_canvas_caption(c->canvas, look, place, text), timeline->match,
+                      entry);
     }
     if (moved)
         pl_canvas_note(c->canvas, "An op marked ~ was moved past others.");

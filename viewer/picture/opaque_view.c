@@ -156,7 +156,7 @@ static void draw_op(const view *v, const pl_match_op *entry, place *self)
             PL_PUSH(&items, pl_ints_text(op->inputs[i]->shape));
     add_wrapped(&lines, "const ", &items);
     pl_canvas_label(self->node, pl_op_words(v->match, entry), &lines);
-    pl_op_tooltip(self->node, v->match, entry);
+    pl_op_tooltip(v->canvas, self->node, v->match, entry);
     PL_VEC_FREE(&lines);
 }
 

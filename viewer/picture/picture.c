@@ -80,6 +80,7 @@ static pl_status draw(const pl_match *match, const pl_diff *diff, const pl_match
 {
     pthread_mutex_lock(&turn);
     pl_canvas canvas = pl_canvas_open(request->view != PL_VIEW_GRAPH);
+    canvas.ranges = request->ranges;
     pl_canvas_note(&canvas, "%s",
                    diff ? pl_match_summary(match)
                         : pl_counted((int64_t)match->op_count[PL_AFTER], "op"));
@@ -118,7 +119,8 @@ pl_status pl_picture_of_graph(const pl_graph *graph, const pl_picture_request *r
 pl_status pl_picture_of_diff(const pl_diff *diff, const pl_picture_request *request, pl_text *out,
                              pl_error *err)
 {
-    pl_picture_request focused = {request->title, request->format, request->view};
+    pl_picture_request focused = {request->title, request->format, request->view,
+                                  .ranges = request->ranges};
     if (diff->focus && diff->focus->part->side == PL_AFTER) {
         focused.function = diff->focus->part->function;
         focused.op = diff->focus->op;

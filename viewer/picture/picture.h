@@ -27,6 +27,7 @@ typedef struct pl_picture_request {
      */
     const pl_function *function;
     const pl_op *op;
+    const struct pl_ranges *ranges; /* to be shown on the ops of the After side; may be NULL */
 } pl_picture_request;
 
 /* By extension: .svg, .png or .dot. False for any other. */

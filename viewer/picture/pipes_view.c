@@ -109,7 +109,7 @@ static void draw_step(const chart *c, pl_canvas *canvas, size_t step, double cen
         (pl_place){centre - BOX_WIDTH / 2.0, self->row * ROW, BOX_WIDTH,
                    syncs ? FLAG_HEIGHT : BOX_HEIGHT},
         pl_intern_format("%s%s", pl_look_mark(look), step_words(timeline->match, entry)));
-    pl_op_tooltip(self->node, timeline->match, entry);
+    pl_op_tooltip(canvas, self->node, timeline->match, entry);
     if (look == PL_LOOK_PLAIN && entry->op->output_count)
         pl_canvas_tint(canvas, self->node, entry->op->outputs[0]->memory);
     if (entry == timeline->focus)

@@ -11,6 +11,7 @@ enum { MOST_NEIGHBOURS = 8, EDGES_PER_NODE = 2, TENSOR_NAME_WIDTH = 32 };
 /* One or more ops, or a tensor at which the scene ends. */
 typedef struct figure {
     const pl_match_op *op;
+    const pl_match_op *tightest; /* of its ops, the one whose range is worst; or NULL */
     const pl_tensor *tensor;
     pl_region *region;
     int64_t count;
@@ -60,6 +61,15 @@ static figure *figure_for(stage *s, uint64_t key, figure model, int most)
     return found;
 }
 
+static void note_range(const stage *s, figure *self, const pl_match_op *entry)
+{
+    const pl_op_range *range = pl_range_of(s->canvas, entry);
+    const pl_op_range *worst = self->tightest ? pl_range_of(s->canvas, self->tightest) : NULL;
+    if (range && (!worst || (range->is_fault == worst->is_fault ? range->largest > worst->largest
+                                                                : range->is_fault)))
+        self->tightest = entry;
+}
+
 static bool add_op(stage *s, const pl_match_op *entry, bool is_neighbour, int most)
 {
     entry = pl_match_representative(entry);
@@ -75,6 +85,7 @@ static bool add_op(stage *s, const pl_match_op *entry, bool is_neighbour, int mo
     if (!found)
         return false;
     found->count += home == region;
+    note_range(s, found, entry);
     pl_map_put(&s->by_op, PL_KEY(entry), found);
     if (is_neighbour)
         PL_PUSH(&s->neighbours, (pl_match_op *)entry);
@@ -276,6 +287,12 @@ static void draw_op(const stage *s, figure *self, Agraph_t *parent)
     const pl_match *match = s->scene->match;
     const pl_match_op *entry = self->op;
     pl_look look = self->is_neighbour ? PL_LOOK_NEIGHBOUR : pl_look_of(entry);
+    const pl_op_range *range = self->tightest ? pl_range_of(s->canvas, self->tightest) : NULL;
+    const char *mark = pl_look_mark(look);
+    if (range && range->is_fault) {
+        look = PL_LOOK_FAULT;
+        mark = pl_intern_format("%s%s", pl_look_mark(look), mark);
+    }
     self->node = pl_canvas_node(s->canvas, parent, look);
     s->canvas->has_folds |= self->count > 1;
     pl_names details = {0};
@@ -286,12 +303,13 @@ static void draw_op(const stage *s, figure *self, Agraph_t *parent)
         details.count = 0;
     else if (self->is_neighbour || (s->scene->brief && entry->twin))
         details.count = entry->op->source.node || entry->op->source.file;
-    pl_canvas_label(
-        self->node,
-        pl_intern_format("%s%s", pl_look_mark(look), times(self->count, pl_op_words(match, entry))),
-        &details);
+    if (range && (!entry->op->constant || range->is_fault))
+        pl_range_details(range, &details);
+    pl_canvas_label(self->node,
+                    pl_intern_format("%s%s", mark, times(self->count, pl_op_words(match, entry))),
+                    &details);
     PL_VEC_FREE(&details);
-    pl_op_tooltip(self->node, match, entry);
+    pl_op_tooltip(s->canvas, self->node, match, range ? self->tightest : entry);
     if (entry->op->output_count &&
         (look == PL_LOOK_PLAIN || (look == PL_LOOK_CHANGED && s->scene->brief)))
         pl_canvas_tint(s->canvas, self->node, entry->op->outputs[0]->memory);

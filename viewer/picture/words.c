@@ -113,13 +113,34 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
     add_changes(match, entry, PL_CHANGE_REAL, MOST_DETAILS, DETAIL_WIDTH + 22, lines);
 }
 
-void pl_op_tooltip(Agnode_t *node, const pl_match *match, const pl_match_op *entry)
+const pl_op_range *pl_range_of(const pl_canvas *canvas, const pl_match_op *entry)
+{
+    return canvas->ranges && entry->part->side == PL_AFTER
+               ? pl_ranges_find(canvas->ranges, entry->part->function, entry->op)
+               : NULL;
+}
+
+void pl_range_details(const pl_op_range *range, pl_names *lines)
+{
+    if (!range->only_moves && pl_dtype_is_float(range->dtype) && range->largest > 0)
+        PL_PUSH(lines, pl_intern_format("up to %.3g, %s%s", range->largest,
+                                        pl_range_headroom(range) < 1 ? "" : "headroom ",
+                                        pl_headroom_text(range)));
+    if (*pl_range_events_text(range))
+        PL_PUSH(lines, pl_range_events_text(range));
+}
+
+void pl_op_tooltip(const pl_canvas *canvas, Agnode_t *node, const pl_match *match,
+                   const pl_match_op *entry)
 {
     pl_names lines = {0};
     PL_PUSH(&lines, pl_intern_format("!%s %s", pl_match_op_label(match, entry),
                                      pl_shortened(pl_op_line(entry->op), TOOLTIP_WIDTH)));
     if (pl_op_origin(entry->op))
         PL_PUSH(&lines, pl_shortened(pl_op_origin(entry->op), TOOLTIP_WIDTH));
+    const pl_op_range *range = pl_range_of(canvas, entry);
+    if (range)
+        PL_PUSH(&lines, pl_intern_format("range: %s", pl_range_text(range)));
     add_changes(match, entry, PL_CHANGE_REAL | PL_CHANGE_ANNOTATION, MOST_TOOLTIP_LINES,
                 TOOLTIP_WIDTH, &lines);
     pl_canvas_text(node, "tooltip", lines.at, lines.count);

@@ -14,6 +14,7 @@ enum {
 typedef struct writer {
     const pl_report_request *request;
     pl_report_room room;
+    pl_report_ranges ranges;
 } writer;
 
 cJSON *pl_report_lines(pl_lines *lines, size_t first)
@@ -84,13 +85,17 @@ static void add_command(const writer *w, cJSON *pass, const pl_pass_verdict *ver
 }
 
 /* Gives its number of ops, or -1. A file that does not load is among the findings already. */
-static int64_t draw_moment(writer *w, cJSON *pass, const pl_moment *moment, const char *title,
+static int64_t draw_moment(writer *w, cJSON *pass, const pl_step *step, pl_side side,
                            const pl_finding *fault)
 {
     pl_graph *graph;
+    const pl_moment *moment = &step->at[side];
     if (!moment->path || pl_history_load(w->request->history, moment, &graph, NULL) != PL_OK)
         return -1;
-    pl_report_draw_graph(pass, graph, title, fault, &w->room);
+    const char *title =
+        pl_intern_format("%s %s", side == PL_AFTER ? "after" : "before", step->label);
+    const pl_overflow *overflow = pl_report_add_ranges(pass, &w->ranges, step, side);
+    pl_report_draw_graph(&(pl_report_easel){pass, title, fault, overflow, &w->room}, graph);
     const int64_t count = pl_graph_op_count(graph);
     pl_graph_free(graph);
     return count;
@@ -116,12 +121,12 @@ static void add_step(writer *w, cJSON *pass, const pl_pass_verdict *verdict,
         pl_report_add_groups(pass, diff, &w->room);
     }
     if (diff && row.changed) {
-        pl_report_draw_diff(pass, diff, pl_step_title(step), fault, &w->room);
+        const pl_overflow *overflow = pl_report_add_ranges(pass, &w->ranges, step, PL_AFTER);
+        pl_report_draw_diff(
+            &(pl_report_easel){pass, pl_step_title(step), fault, overflow, &w->room}, diff);
     } else if (fault || !row.compared || step->is_first_dump) {
         const pl_side side = step->at[PL_AFTER].path || !fault ? PL_AFTER : PL_BEFORE;
-        draw_moment(w, pass, &step->at[side],
-                    pl_intern_format("%s %s", side == PL_AFTER ? "after" : "before", step->label),
-                    fault);
+        draw_moment(w, pass, step, side, fault);
     }
     pl_diff_free(diff);
 }
@@ -138,10 +143,7 @@ static cJSON *entry_of(writer *w, const pl_pass_verdict *verdict)
     if (verdict->step)
         add_step(w, pass, verdict, fault);
     else if (next)
-        cJSON_AddNumberToObject(pass, "ops",
-                                (double)draw_moment(w, pass, &next->at[PL_BEFORE],
-                                                    pl_intern_format("before %s", next->label),
-                                                    fault));
+        cJSON_AddNumberToObject(pass, "ops", (double)draw_moment(w, pass, next, PL_BEFORE, fault));
     pl_findings_release(&findings);
     return pass;
 }
@@ -149,12 +151,14 @@ static cJSON *entry_of(writer *w, const pl_pass_verdict *verdict)
 cJSON *pl_report_content(const pl_report_request *request)
 {
     const pl_check_report *check = request->check;
-    writer w = {request, {.pictures = PICTURE_BYTES, .index = INDEX_BYTES}};
+    writer w = {request, {.pictures = PICTURE_BYTES, .index = INDEX_BYTES}, {request}};
     cJSON *content = cJSON_CreateObject(), *passes = NULL;
     cJSON_AddStringToObject(content, "dump", request->dump);
     cJSON_AddStringToObject(content, "version", PL_VERSION);
     cJSON_AddStringToObject(content, "verdict",
                             pl_verdict_name(pl_findings_verdict(&check->findings)));
+    if (request->measure)
+        cJSON_AddStringToObject(content, "precision", pl_dtype_name(request->precision));
     cJSON *functions = cJSON_AddArrayToObject(content, "functions");
     for (size_t i = 0; i < check->passes.count; i++) {
         const pl_pass_verdict *verdict = &check->passes.at[i];
@@ -168,5 +172,6 @@ cJSON *pl_report_content(const pl_report_request *request)
         }
         cJSON_AddItemToArray(passes, entry_of(&w, verdict));
     }
+    pl_report_ranges_release(&w.ranges);
     return content;
 }

@@ -4,6 +4,7 @@
 #define PL_REPORT_REPORT_H
 
 #include "analysis/check.h"
+#include "analysis/overflow.h"
 #include "history/log.h"
 
 typedef struct pl_report_request {
@@ -13,6 +14,11 @@ typedef struct pl_report_request {
     /* Puts findings into words. `dump` may be NULL. */
     void (*explain)(pl_lines *lines, const pl_findings *findings, const char *dump,
                     bool has_many_functions);
+    /* Finds the ranges of a snapshot's values in `precision`. NULL if they are not wanted. */
+    pl_status (*measure)(void *context, const pl_step *step, pl_side side, pl_overflow *overflow,
+                         pl_error *err);
+    void *context;
+    pl_dtype precision;
     pl_log_progress *progress; /* may be NULL */
 } pl_report_request;
 

@@ -44,7 +44,7 @@ static void the_plot_has_a_bar_for_each_pass(void **state)
     assert_page("41,41", "[$$('#passes a').length, $$('#plot .bar').length]");
     assert_page("true", "$$('#plot .bar').every((bar, i, bars) => Math.abs("
                         "bar.getBBox().height / bars[0].getBBox().height - "
-                        "$$('#passes .ops')[i].innerText / $('#passes .ops').innerText) < 0.01)");
+                        "$$('#passes .ops')[i].lastChild.data / $('#passes .ops').lastChild.data) < 0.01)");
     pl_browser_click("#plot .column:nth-of-type(13)");
     assert_on_pass("5 ExpandFunction");
 }
@@ -131,6 +131,29 @@ static void a_folder_of_ge_is_undecided_and_drawn(void **state)
     assert_shows("#groups", "ConvReluFusion");
 }
 
+static void ranges_are_shown_on_ops(void **state)
+{
+    (void)state;
+    pl_assert_exit(pl_test_shell("trap=\"$SOURCE/samples/models/traps/overflow_to_zero\"\n"
+                                 "\"$BUILD/passloupe\" compile \"$trap/model.onnx\" -o trap "
+                                 "--stop-after ExpandFunction --tile 16,16\n"
+                                 "for type in fp16 bf16; do\n"
+                                 "\"$BUILD/passloupe\" report trap --precision $type -o $type.html "
+                                 "--data \"$trap/test_data_set_0\"; done"),
+                   0);
+    pl_browser_open(pl_test_path("fp16.html"), "");
+    assert_shows("#ranges", "FP16 ranges: fault");
+    assert_shows(".ranges[open]", "square");
+    pl_browser_type("/a fault\n");
+    assert_shows("#detail", "square");
+    assert_shows("#detail", "too large");
+
+    pl_browser_open(pl_test_path("bf16.html"), "");
+    assert_shows("#ranges", "BF16 ranges: ok");
+    pl_assert_contains(pl_browser_ask("$('#canvas').textContent"), "headroom");
+    pl_assert_lacks(pl_browser_ask("$('#canvas').textContent"), "fault");
+}
+
 static void names_stay_text(void **state)
 {
     (void)state;
@@ -159,6 +182,7 @@ int main(void)
         cmocka_unit_test(the_picture_pans_and_zooms),
         cmocka_unit_test(a_search_finds_the_passes_and_the_node_of_an_op),
         cmocka_unit_test(a_folder_of_ge_is_undecided_and_drawn),
+        cmocka_unit_test(ranges_are_shown_on_ops),
         cmocka_unit_test(names_stay_text),
     };
     return cmocka_run_group_tests(tests, write_report, quit_browser);

@@ -2,22 +2,58 @@
 #include "report/report.h"
 #include "cli/inputs.h"
 #include "cli/judging.h"
+#include "cli/ranges.h"
 #include "cli/verdict.h"
 
-static pl_status write_page(const pl_operand *dump, const pl_check_report *check, const char *path,
-                            pl_error *err)
+typedef struct gauge {
+    pl_range_request request;
+    const pl_history *history;
+    int successes;
+    pl_status verdict; /* the worst */
+    pl_error refusal;  /* the last */
+} gauge;
+
+static pl_status measure(void *context, const pl_step *step, pl_side side, pl_overflow *overflow,
+                         pl_error *err)
 {
+    gauge *self = context;
+    const pl_status status =
+        pl_ranges_of_snapshot(&self->request, self->history, step, side, overflow, err);
+    const pl_status verdict =
+        status == PL_OK ? pl_findings_verdict(&overflow->findings) : PL_UNDECIDED;
+    if (self->verdict != PL_FAULT && verdict != PL_OK)
+        self->verdict = verdict;
+    if (status == PL_OK)
+        self->successes++;
+    else
+        self->refusal = *err;
+    return status;
+}
+
+static pl_status write_page(const pl_operand *dump, const pl_check_report *check,
+                            const pl_range_request *ranges, const char *path, pl_error *err)
+{
+    gauge meter = {*ranges, dump->history};
     const pl_report_request request = {.history = dump->history,
                                        .dump = dump->path,
                                        .check = check,
                                        .explain = pl_verdict_lines,
+                                       .measure = ranges->is_wanted ? measure : NULL,
+                                       .context = &meter,
+                                       .precision = ranges->narrowing.precision,
                                        .progress = pl_progress};
     pl_text page = {0};
     pl_report_html(&request, &page);
-    const pl_status status = pl_file_write(path, page.chars, page.length, err);
+    /* What every snapshot refuses is a mistake in the flags. */
+    const pl_status status = meter.verdict != PL_OK && !meter.successes
+                                 ? pl_fail(err, PL_BAD_INPUT, "%s", meter.refusal.message)
+                                 : pl_file_write(path, page.chars, page.length, err);
     if (status == PL_OK)
         pl_print("wrote %s (%s); the verdict is %s\n", path, pl_bytes_text((int64_t)page.length),
                  pl_verdict_name(pl_findings_verdict(&check->findings)));
+    if (status == PL_OK && meter.successes)
+        pl_print("the verdict on its ranges in %s is %s\n", pl_dtype_name(request.precision),
+                 pl_verdict_name(meter.verdict));
     pl_text_release(&page);
     return status;
 }
@@ -42,6 +78,8 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
 {
     const char *path = pl_flag_value(arguments, "-o");
     PL_TRY(check_destination(path, err));
+    pl_range_request ranges;
+    PL_TRY(pl_range_request_parse(arguments, &ranges, err));
     pl_operand dump;
     PL_TRY(pl_operand_open(arguments->operands.at[0], &dump, err));
     pl_check_report check = {0};
@@ -53,7 +91,7 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
                       "one, and `passloupe show -o FILE.svg` draws a graph",
                       arguments->operands.at[0]);
     if (status == PL_OK)
-        status = write_page(&dump, &check, path, err);
+        status = write_page(&dump, &check, &ranges, path, err);
     pl_check_report_release(&check);
     pl_operand_release(&dump);
     return status;
@@ -72,6 +110,6 @@ const pl_command pl_command_report = {
     .example = "passloupe report dump -o report.html",
     .fewest_operands = 1,
     .most_operands = 1,
-    .flags = {flags, pl_input_flags},
+    .flags = {flags, pl_range_flags, pl_input_flags},
     .run = run,
 };

@@ -7,6 +7,7 @@
 /** @typedef {{name: string, verdict: string, pictures: Picture[], groups?: Group[]}} Pass */
 
 const SIGNS = {ok: '\u2713', fault: '\u2717', undecided: '?'};
+const WORST_FIRST = ['fault', 'undecided', 'ok'];
 const OP_LABEL = /!(?:\w+:)?\d+/;
 
 /** @param {string} id @returns {HTMLElement} */
@@ -15,6 +16,8 @@ const report = JSON.parse(part('content').textContent);
 const allPasses = report.functions.flatMap((owner, f) => owner.passes.map(
     (pass, p) => Object.assign(pass, {owner, link: `#${f}.${p}`})));
 const firstFault = allPasses.find((pass) => pass.first_fault);
+const worstRanges = WORST_FIRST.map(
+    (verdict) => allPasses.find((pass) => pass.ranges?.verdict === verdict)).find(Boolean);
 const state = {pass: null, picture: null, query: null, hit: -1};
 const canvas = new Canvas(part('canvas'), (node) => {
   part('detail').hidden = !node;
@@ -73,7 +76,7 @@ function pictureMatches(picture) {
  * @param {Pass} pass @returns {boolean} */
 function passMatches(pass) {
   return [pass.name, pass.summary].some(matches) ||
-      [pass.findings, pass.remarks, pass.arguments].some(linesMatch) ||
+      [pass.findings, pass.remarks, pass.arguments, pass.ranges?.lines].some(linesMatch) ||
       (pass.groups ? pass.groups.some(groupMatches) : pass.pictures.some(pictureMatches));
 }
 
@@ -143,6 +146,12 @@ function renderHeader() {
   part('verdict').textContent =
       `${SIGNS[report.verdict]} ${firstFault ? `first fault: ${titleOf(firstFault)}` : report.verdict}`;
   part('verdict').onclick = () => go(firstFault ?? undecided);
+  if (!worstRanges) return;
+  const {verdict} = worstRanges.ranges;
+  Object.assign(part('ranges'), {
+    hidden: false, className: verdict, onclick: () => go(worstRanges),
+    textContent: `${SIGNS[verdict]} ${report.precision} ranges: ${verdict}`,
+  });
 }
 
 /** @param {string} tag @param {Object} attributes @param {...(Node | string)} children */
@@ -189,9 +198,10 @@ function passRow(pass) {
   const link = element('a', `${pass.verdict} ${pass.idle ? 'idle' : ''}`,
       element('span', 'sign', SIGNS[pass.verdict]),
       element('span', 'number', String(pass.index ?? '')),
-      element('span', 'name', ...marked(pass.name),
-              pass.warnings && element('span', 'warned', ' \u26a0')),
-      element('span', 'ops', pass.ops >= 0 && number(pass.ops)),
+      element('span', 'name', ...marked(pass.name)),
+      element('span', 'ops', pass.warnings && element('span', 'warned', '\u26a0 '),
+              pass.ranges?.verdict === 'fault' && element('span', 'overflows', '\u221e '),
+              pass.ops >= 0 && number(pass.ops)),
       gist && element('span', 'gist', gist));
   link.href = pass.link;
   link.title = [`${pass.name}: ${pass.verdict}`, pass.edits, gist].filter(Boolean).join('\n');
@@ -208,7 +218,7 @@ function listedPasses() {
 function renderNavigation() {
   const {owner} = state.pass;
   part('function').replaceChildren(...report.functions.map((each) => {
-    const worst = ['fault', 'undecided', 'ok'].find(
+    const worst = WORST_FIRST.find(
         (verdict) => each.passes.some((pass) => pass.verdict === verdict));
     const found = state.query ? `(${each.passes.filter((pass) => pass.found).length}) ` : '';
     return new Option(`${SIGNS[worst]} ${found}${each.name}`, '', false, each === owner);
@@ -259,6 +269,15 @@ function groupBlock(group) {
   return block;
 }
 
+/** @param {Pass} pass @returns {HTMLElement} */
+function rangesBlock({ranges, groups}) {
+  const block = element('details', `ranges ${ranges.verdict}`,
+      element('summary', '', `Ranges in ${report.precision}: ${ranges.verdict}`),
+      linesBlock(ranges.lines));
+  block.open = state.query ? linesMatch(ranges.lines) : !groups?.length || ranges.verdict !== 'ok';
+  return block;
+}
+
 /** @param {Pass} pass @returns {string} */
 function factsOf(pass) {
   const change = pass.headline?.replace('->', '\u2192') ??
@@ -286,6 +305,7 @@ function renderText() {
     pass.arguments?.length && linesBlock(pass.arguments),
     ...(pass.groups ?? []).map(groupBlock),
     unlisted && element('p', '', `${counted(unlisted, 'smaller group')} left out.`),
+    pass.ranges && rangesBlock(pass),
     remarks,
     pass.groups?.length && element('p', '', 'Every change: ', element('code', '', pass.command)),
   ].filter(Boolean);
@@ -328,6 +348,7 @@ function go(pass) {
 
 function followAddress() {
   const pass = allPasses.find((each) => each.link === location.hash) ?? firstFault ??
+      allPasses.find((each) => each.ranges?.verdict === 'fault') ??
       allPasses.find((each) => each.pictures.length) ?? allPasses[0];
   if (pass !== state.pass) showPass(pass);
 }
