@@ -77,7 +77,18 @@ static void draw_overflow(const pl_report_easel *easel, const pl_graph *graph)
         return;
     const pl_op_range *range = pl_ranges_find(&easel->overflow->ranges, function, op);
     if (range && range->is_fault)
-        draw_around(easel, "Range of", graph, fault);
+        draw_around(easel, "Fault at", graph, fault);
+}
+
+static void draw_range_chart(const pl_report_easel *easel)
+{
+    if (!easel->overflow || !easel->overflow->ranges.ops.count)
+        return;
+    pl_text svg = {0};
+    pl_error error;
+    const pl_status status = pl_picture_of_ranges(
+        &easel->overflow->ranges, &(pl_picture_request){.title = easel->title}, &svg, &error);
+    add_picture(easel, "Ranges", &svg, status == PL_OK ? NULL : error.message);
 }
 
 static void draw_fault_first(const pl_report_easel *easel, pl_diff *diff, const char *suspect)
@@ -106,6 +117,8 @@ void pl_report_draw_diff(const pl_report_easel *easel, pl_diff *diff)
     pl_report_easel after = *easel;
     after.title = pl_intern_format("after %s", easel->title);
     draw_overflow(&after, diff->graph[PL_AFTER]);
+    if (easel->room->pictures > ROOM_KEPT_FOR_CHANGES)
+        draw_range_chart(&after);
     if (diff->match->op_count[PL_AFTER] <= PL_PICTURE_MAX_NODES &&
         easel->room->pictures > ROOM_KEPT_FOR_CHANGES)
         draw(&after, "Graph", NULL, diff->graph[PL_AFTER], (pl_picture_request){0});
@@ -119,5 +132,6 @@ void pl_report_draw_graph(const pl_report_easel *easel, const pl_graph *graph)
         return;
     draw_around(easel, "Around", graph, easel->fault);
     draw_overflow(easel, graph);
+    draw_range_chart(easel);
     draw(easel, "Graph", NULL, graph, (pl_picture_request){0});
 }

@@ -2,9 +2,7 @@
  * analysed once for all of them. */
 #include "report/content.h"
 
-#include "diff/print.h"
-
-enum { MOST_INCIDENTS = 6 };
+#include "ranges/text.h"
 
 typedef struct pl_measurement {
     const char *pass;
@@ -28,20 +26,15 @@ static const pl_overflow *measure(pl_report_ranges *store, const pl_step *step, 
     return &made->overflow;
 }
 
-static void add_incidents(pl_lines *lines, const pl_overflow *overflow)
+static cJSON *lines_of(const pl_overflow *overflow)
 {
-    for (size_t i = 0; i < PL_MIN(overflow->incidents.count, MOST_INCIDENTS); i++) {
-        const pl_incident *incident = &overflow->incidents.at[i];
-        const pl_suspect *op = incident->finding.suspect_count ? incident->finding.suspects : NULL;
-        pl_lines_add(lines, incident->is_fault ? PL_STYLE_REMOVED : PL_STYLE_CHANGED, "%s: %s",
-                     incident->is_fault ? "fault" : "warning", incident->finding.message);
-        if (op)
-            pl_lines_add(lines, PL_STYLE_PLAIN, "  !%s %s  %s", pl_suspect_reference(op),
-                         op->opcode, op->origin ? op->origin : "");
-    }
+    pl_lines lines = {0};
     for (size_t i = 0; i < overflow->findings.undecided.count; i++)
-        pl_lines_add(lines, PL_STYLE_ODD, "undecided: %s",
+        pl_lines_add(&lines, PL_STYLE_ODD, "undecided: %s",
                      overflow->findings.undecided.at[i].message);
+    pl_overflow_lines(overflow, &lines);
+    pl_lines_add(&lines, PL_STYLE_FAINT, "`passloupe overflow DUMP:Pass` has --json and --fix.");
+    return pl_report_lines(&lines, 0);
 }
 
 const pl_overflow *pl_report_add_ranges(cJSON *pass, pl_report_ranges *store, const pl_step *step,
@@ -53,9 +46,7 @@ const pl_overflow *pl_report_add_ranges(cJSON *pass, pl_report_ranges *store, co
     cJSON *object = cJSON_AddObjectToObject(pass, "ranges");
     cJSON_AddStringToObject(object, "verdict",
                             pl_verdict_name(pl_findings_verdict(&overflow->findings)));
-    pl_lines lines = {0};
-    add_incidents(&lines, overflow);
-    cJSON_AddItemToObject(object, "lines", pl_report_lines(&lines, 0));
+    cJSON_AddItemToObject(object, "lines", lines_of(overflow));
     return overflow;
 }
 

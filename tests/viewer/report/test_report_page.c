@@ -42,9 +42,10 @@ static void the_plot_has_a_bar_for_each_pass(void **state)
     (void)state;
     pl_browser_open(pl_test_path("fault.html"), "");
     assert_page("41,41", "[$$('#passes a').length, $$('#plot .bar').length]");
-    assert_page("true", "$$('#plot .bar').every((bar, i, bars) => Math.abs("
-                        "bar.getBBox().height / bars[0].getBBox().height - "
-                        "$$('#passes .ops')[i].lastChild.data / $('#passes .ops').lastChild.data) < 0.01)");
+    assert_page("true",
+                "$$('#plot .bar').every((bar, i, bars) => Math.abs("
+                "bar.getBBox().height / bars[0].getBBox().height - "
+                "$$('#passes .ops')[i].lastChild.data / $('#passes .ops').lastChild.data) < 0.01)");
     pl_browser_click("#plot .column:nth-of-type(13)");
     assert_on_pass("5 ExpandFunction");
 }
@@ -144,6 +145,7 @@ static void ranges_are_shown_on_ops(void **state)
     pl_browser_open(pl_test_path("fp16.html"), "");
     assert_shows("#ranges", "FP16 ranges: fault");
     assert_shows(".ranges[open]", "square");
+    assert_shows("#tabs", "Ranges");
     pl_browser_type("/a fault\n");
     assert_shows("#detail", "square");
     assert_shows("#detail", "too large");

@@ -1,9 +1,11 @@
 /* Judges a dump, and writes all that is known about it as one web page. */
 #include "report/report.h"
+#include "cli/compile_flags.h"
 #include "cli/inputs.h"
 #include "cli/judging.h"
 #include "cli/ranges.h"
 #include "cli/verdict.h"
+#include "search/origins.h"
 
 typedef struct gauge {
     pl_range_request request;
@@ -12,6 +14,20 @@ typedef struct gauge {
     pl_status verdict; /* the worst */
     pl_error refusal;  /* the last */
 } gauge;
+
+static void check_kept_origins(const gauge *self, const pl_moment *moment,
+                               const pl_overflow *overflow)
+{
+    const char *kept = self->request.narrowing.keep_fp32;
+    pl_graph *graph;
+    if (!kept || pl_history_load(self->history, moment, &graph, NULL) != PL_OK)
+        return;
+    pl_names origins = {0};
+    pl_origins_collect(overflow, graph, &origins);
+    pl_warn_of_unknown_origins(&origins, kept);
+    PL_VEC_FREE(&origins);
+    pl_graph_free(graph);
+}
 
 static pl_status measure(void *context, const pl_step *step, pl_side side, pl_overflow *overflow,
                          pl_error *err)
@@ -23,6 +39,8 @@ static pl_status measure(void *context, const pl_step *step, pl_side side, pl_ov
         status == PL_OK ? pl_findings_verdict(&overflow->findings) : PL_UNDECIDED;
     if (self->verdict != PL_FAULT && verdict != PL_OK)
         self->verdict = verdict;
+    if (overflow->compared && !self->successes)
+        check_kept_origins(self, &step->at[side], overflow);
     if (status == PL_OK)
         self->successes++;
     else

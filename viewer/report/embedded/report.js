@@ -270,11 +270,12 @@ function groupBlock(group) {
 }
 
 /** @param {Pass} pass @returns {HTMLElement} */
-function rangesBlock({ranges, groups}) {
+function rangesBlock(pass) {
+  const {ranges} = pass;
   const block = element('details', `ranges ${ranges.verdict}`,
       element('summary', '', `Ranges in ${report.precision}: ${ranges.verdict}`),
       linesBlock(ranges.lines));
-  block.open = state.query ? linesMatch(ranges.lines) : !groups?.length || ranges.verdict !== 'ok';
+  block.open = state.query ? linesMatch(ranges.lines) : pass === worstRanges;
   return block;
 }
 
@@ -296,7 +297,8 @@ function renderText() {
       element('span', 'badge', `${SIGNS[pass.verdict]} ${pass.verdict}`),
       element('span', 'facts', factsOf(pass)),
       pass.findings.length &&
-          linesBlock(pass.findings, `findings ${pass.verdict === 'ok' ? 'undecided' : ''}`)));
+          linesBlock(pass.findings, `findings ${pass.verdict === 'ok' ? 'undecided' : ''}`),
+      pass.ranges && rangesBlock(pass)));
   const remarks = pass.remarks?.length && element('details', '',
       element('summary', '', 'What the pass logged'), linesBlock(pass.remarks));
   if (remarks) remarks.open = !pass.pictures.length || Boolean(state.query && linesMatch(pass.remarks));
@@ -305,7 +307,6 @@ function renderText() {
     pass.arguments?.length && linesBlock(pass.arguments),
     ...(pass.groups ?? []).map(groupBlock),
     unlisted && element('p', '', `${counted(unlisted, 'smaller group')} left out.`),
-    pass.ranges && rangesBlock(pass),
     remarks,
     pass.groups?.length && element('p', '', 'Every change: ', element('code', '', pass.command)),
   ].filter(Boolean);
