@@ -4,8 +4,11 @@
 static pl_status draw(const pl_saving *saving, pl_text *file, pl_error *err)
 {
     const pl_scene *scene = &saving->scene;
-    if (!scene->diff)
-        return pl_fail(err, PL_BAD_INPUT, "%s", scene->note);
+    const char *obstacle = !scene->diff      ? scene->note
+                           : saving->reading ? saving->reading->failure
+                                             : NULL;
+    if (!scene->diff || obstacle)
+        return pl_fail(err, PL_BAD_INPUT, "%s", obstacle);
     const pl_match_op *op = pl_bookmark_find(scene, &saving->op);
     const bool is_graph =
         scene->is_single || saving->is_whole_graph || (!op && !scene->diff->groups.count);
@@ -15,6 +18,8 @@ static pl_status draw(const pl_saving *saving, pl_text *file, pl_error *err)
         pl_intern_format("%s%s, function %s", scene->stop->step ? relation : "",
                          pl_stop_title(scene->stop), scene->stop->series->function)};
     pl_picture_format_of(saving->path, &request.format);
+    if (saving->reading)
+        return pl_picture_of_ranges(&saving->reading->overflow.ranges, &request, file, err);
     if (is_graph) {
         request.function = op ? op->part->function : NULL;
         request.op = op ? op->op : NULL;
@@ -65,14 +70,19 @@ void pl_saving_begin(pl_browser *browser)
     const pl_spot *spot = &browser->spot;
     const pl_view *view = pl_browser_top(browser)->view;
     const pl_match_op *op = pl_spot_is_ready(spot) ? spot->op : NULL;
-    if (saving->job.is_running || (view->needs == PL_NEEDS_OP && !pl_spot_is_ready(spot))) {
+    const pl_reading *reading =
+        view == &pl_view_ranges ? pl_gauge_reading(&browser->gauge, spot) : NULL;
+    const bool is_waiting =
+        view == &pl_view_ranges ? !reading : view->needs == PL_NEEDS_OP && !pl_spot_is_ready(spot);
+    if (saving->job.is_running || is_waiting) {
         pl_browser_say(browser, saving->job.is_running ? "still drawing" : "still loading");
         return;
     }
     *saving = (pl_saving){.scene = {browser->request->history, spot->stop},
                           .op = {.side = op ? op->part->side : PL_AFTER},
-                          .is_whole_graph = view == &pl_view_ops};
-    const char *suffix = saving->is_whole_graph ? "-graph" : "";
+                          .is_whole_graph = view == &pl_view_ops || reading,
+                          .reading = reading};
+    const char *suffix = reading ? "-ranges" : saving->is_whole_graph ? "-graph" : "";
     if (op && view->needs == PL_NEEDS_OP) {
         saving->op = pl_bookmark_of(&spot->scene, op);
         suffix = pl_intern_format("-%lld", (long long)op->op->magic);

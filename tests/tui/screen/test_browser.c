@@ -57,7 +57,10 @@ static void an_early_op_leads_to_its_api_params_and_its_range(void **state)
     start("", "转储:InferShape --op 1 --precision fp16");
     pl_await("╚ OVERFLOW ═", "range: FP16, ", "too large; ");
     pl_tmux_keys("r");
-    pl_await("[ranges]", "overflow FP16", "headroom");
+    pl_await("[ranges]", "\n>root cause: !1 MULS", "overflow FP16", "headroom");
+    pl_tmux_keys("s", "Enter");
+    pl_await("saved InferShape-ranges.svg");
+    pl_assert_contains(pl_test_read(pl_test_path("InferShape-ranges.svg")), "放大层/乘法");
     pl_tmux_keys("a");
     pl_await("[API params] 0 InferShape", "] muls_1 : ", ".api_name = Muls");
     pl_tmux_quit();

@@ -1,4 +1,5 @@
 /* What `overflow` finds in a snapshot, and then its ops, the one with the least headroom first. */
+#include "ranges/text.h"
 #include "screen/views/parts.h"
 
 typedef struct measured {
@@ -46,6 +47,25 @@ static void add_table(const pl_browser *browser, pl_sheet *sheet)
     PL_VEC_FREE(&ops);
 }
 
+/* In the words of `overflow`, but without its own short table. */
+static void add_incidents(pl_sheet *sheet, const pl_overflow *overflow, const pl_diff *diff)
+{
+    pl_lines lines = {0};
+    pl_overflow_lines(&(pl_overflow){.incidents = overflow->incidents}, &lines);
+    for (size_t k = 0; k < overflow->incidents.count; k++) {
+        const pl_finding *finding = &overflow->incidents.at[k].finding;
+        const char *name = finding->suspect_count ? pl_suspect_text(finding->suspects) : NULL;
+        for (size_t i = 0; name && i < lines.count; i++)
+            if (!lines.at[i].op && strstr(lines.at[i].text, name))
+                pl_diff_find_op(diff, pl_suspect_reference(finding->suspects), &lines.at[i].op,
+                                NULL);
+    }
+    const size_t first = sheet->rows.count;
+    pl_sheet_add_lines(sheet, &lines);
+    for (size_t i = first; i < sheet->rows.count; i++)
+        sheet->rows.at[i].wraps = true;
+}
+
 static size_t fill(pl_browser *browser, pl_sheet *sheet)
 {
     const pl_reading *reading = pl_gauge_reading(&browser->gauge, &browser->spot);
@@ -63,8 +83,11 @@ static size_t fill(pl_browser *browser, pl_sheet *sheet)
                      "in the graph's own types; --precision fp16 narrows them");
     if (pl_findings_verdict(&reading->overflow.findings) == PL_OK)
         pl_sheet_add(sheet, PL_STYLE_ADDED, "ok: no value that leaves its range harms an output");
-    pl_add_findings(sheet, &reading->overflow.findings, scene->diff);
-    pl_sheet_blank(sheet);
+    const pl_overflow *overflow = &reading->overflow;
+    pl_findings others = {.undecided = overflow->findings.undecided};
+    others.faults = overflow->incidents.count ? others.faults : overflow->findings.faults;
+    pl_add_findings(sheet, &others, scene->diff);
+    add_incidents(sheet, overflow, scene->diff);
     add_table(browser, sheet);
     return browser->spot.op ? pl_sheet_row_of(sheet, browser->spot.op) % sheet->rows.count : 0;
 }
