@@ -86,8 +86,9 @@ struct pl_browser {
 
     struct {
         bool is_split;
-        unsigned arrivals; /* the scene that `unfolded` is about */
-        pl_map unfolded;   /* groups */
+        unsigned arrivals;    /* the scene that `unfolded` is about */
+        pl_map unfolded;      /* groups */
+        const char *searched; /* the pattern for which they were unfolded, or NULL */
     } diff;
     struct {
         pl_stamp stamp;  /* the op that `marks` is about */

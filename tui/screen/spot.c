@@ -1,5 +1,7 @@
 #include "screen/spot.h"
 
+#include "ir/query.h"
+
 static bool load_single(pl_scene *scene, const pl_step *step, pl_side side, pl_error *err)
 {
     const pl_moment *moment = &step->at[side];
@@ -112,6 +114,22 @@ static void pack(pl_spot *spot, pl_side exit)
     spot->carried = pl_mention_entry(match, far ? far : op);
 }
 
+/* Across passes that were not dumped, the origin is all that links two ops. */
+static const pl_match_op *likeliest(const pl_match *match, pl_side side, const pl_op_mention *lost)
+{
+    const pl_match_op *best = NULL;
+    int best_score = 0;
+    for (size_t i = 0; lost->origin && i < match->op_count[side]; i++) {
+        const pl_op *op = match->ops[side][i].op;
+        const int score = 1 + (op->name == lost->opcode) + 2 * (op->magic == lost->magic);
+        if (score > best_score && pl_op_origin(op) == lost->origin) {
+            best = &match->ops[side][i];
+            best_score = score;
+        }
+    }
+    return best;
+}
+
 /* The op that is shown is the one after the pass, unless the pass left nothing of it. */
 static const pl_match_op *unpack(pl_spot *spot, pl_side entrance)
 {
@@ -124,9 +142,11 @@ static const pl_match_op *unpack(pl_spot *spot, pl_side entrance)
     }
     op = pl_mention_find(match, entrance, &spot->carried);
     if (!op) {
-        spot->news = pl_intern_format("!%s %s is not in this snapshot", spot->carried.label,
-                                      spot->carried.opcode);
-        return NULL;
+        op = likeliest(match, PL_AFTER, &spot->carried);
+        spot->news =
+            pl_intern_format("!%s %s is not in this snapshot%s", spot->carried.label,
+                             spot->carried.opcode, op ? "; this op has the same origin" : "");
+        return op;
     }
     const pl_match_op *heir = entrance == PL_BEFORE ? pl_closest_relative(match, op) : NULL;
     if (heir && !op->twin)

@@ -83,6 +83,19 @@ static void a_damaged_snapshot_is_named_and_passed_over(void **state)
     pl_tmux_quit();
 }
 
+static void an_op_is_found_again_beyond_passes_that_were_not_dumped(void **state)
+{
+    (void)state;
+    pl_assert_exit(pl_test_cli("compile", "kernel.tifwkgr", "-o", "sparse", "--dump",
+                               "InferShape,OoOSchedule"),
+                   0);
+    start("", "sparse:InferShape --op 3");
+    pl_await("║ !3 MULS");
+    pl_tmux_keys(":", "OoOSchedule", "Enter");
+    pl_await(" OoOSchedule", "!leaf0:3 MULS", "this op has the same origin");
+    pl_tmux_quit();
+}
+
 static void a_folder_of_ge_dumps_is_a_history(void **state)
 {
     (void)state;
@@ -161,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_removed_op_hands_over_to_its_neighbour),
         cmocka_unit_test(an_early_op_leads_to_its_api_params_and_its_range),
         cmocka_unit_test(a_damaged_snapshot_is_named_and_passed_over),
+        cmocka_unit_test(an_op_is_found_again_beyond_passes_that_were_not_dumped),
         cmocka_unit_test(a_folder_of_ge_dumps_is_a_history),
         cmocka_unit_test(it_needs_neither_colour_nor_unicode),
         cmocka_unit_test(every_end_restores_the_terminal),

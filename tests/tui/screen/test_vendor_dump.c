@@ -45,7 +45,8 @@ static void the_fault_looks_as_in_the_manual(void **state)
 {
     (void)state;
     pl_tmux_keys("m");
-    pl_await("verdict: fault\n", "\n ok    19 IntraSubgraphAdapter        80            no change\n"
+    pl_await("verdict: fault\n",
+             "\n ok    19 IntraSubgraphAdapter        80            no change\n"
              ">FAULT 20 GenerateMoveOp              80  ~56       24 x VIEW -> COPY_IN",
              "─\n fault: output y differs");
     pl_tmux_keys("f", "Enter");

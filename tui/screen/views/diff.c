@@ -163,8 +163,10 @@ static void add_all(pl_browser *browser, pl_sheet *sheet, const pl_match_op *fol
 static size_t fill(pl_browser *browser, pl_sheet *sheet)
 {
     const pl_match_op *op = browser->spot.op;
-    if (browser->diff.arrivals != browser->spot.arrivals)
+    if (browser->diff.arrivals != browser->spot.arrivals) {
         pl_map_release(&browser->diff.unfolded);
+        browser->diff.searched = NULL;
+    }
     browser->diff.arrivals = browser->spot.arrivals;
     add_all(browser, sheet, NULL);
     if (op && pl_sheet_row_of(sheet, op) == sheet->rows.count) {
@@ -177,6 +179,7 @@ static size_t fill(pl_browser *browser, pl_sheet *sheet)
 static void set_unfolded(pl_browser *browser, const pl_diff_group *group, bool is_unfolded)
 {
     pl_map_put(&browser->diff.unfolded, PL_KEY(group), is_unfolded ? group : NULL);
+    browser->diff.searched = NULL;
     browser->edition++;
 }
 
@@ -219,12 +222,15 @@ static size_t count_matches(const pl_browser *browser, const pl_diff_group *grou
 static void before_search(pl_browser *browser)
 {
     const pl_diff *diff = browser->spot.scene.diff;
+    if (browser->diff.searched == browser->pattern)
+        return;
     for (size_t i = 0; diff && i < diff->groups.count; i++) {
         const pl_diff_group *group = &diff->groups.at[i];
         if (!is_unfolded(browser, group) &&
             count_matches(browser, group, true) > count_matches(browser, group, false))
             set_unfolded(browser, group, true);
     }
+    browser->diff.searched = browser->pattern;
 }
 
 const pl_view pl_view_diff = {
