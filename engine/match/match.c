@@ -57,7 +57,8 @@ static pl_match *pair_ops(const pl_graph *before, const pl_graph *after, pl_matc
     *match = (pl_match){.graph = {before, after}, .mode = mode};
     list_side(match, PL_BEFORE);
     list_side(match, PL_AFTER);
-    if (match->part_count[PL_BEFORE] && match->part_count[PL_AFTER]) {
+    const pl_function *first = pl_graph_entry(before), *second = pl_graph_entry(after);
+    if (first && second) {
         if (are_opaque(before, after))
             pl_match_by_name(match);
         else if (mode == PL_MATCH_SAME_RUN)
@@ -65,7 +66,7 @@ static pl_match *pair_ops(const pl_graph *before, const pl_graph *after, pl_matc
         else
             pl_match_by_structure(match);
         pl_match_compare_twins(match);
-        pl_match_ports(pl_graph_entry(before), pl_graph_entry(after), NULL, &match->arguments);
+        pl_match_ports(first, second, NULL, &match->arguments);
     }
     if (are_opaque(before, after))
         pl_match_graph_details(match);

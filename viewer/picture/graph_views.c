@@ -177,8 +177,9 @@ static void draw_panels(pl_canvas *canvas, const pl_diff *diff)
     int panels = 0;
     size_t groups_left_out = 0, ops_left_out = 0;
     for (size_t i = 0; i < 2 * diff->groups.count; i++) {
-        const pl_diff_group *group = &diff->groups.at[i % diff->groups.count];
-        if (!is_drawn(group) || repeats_rule(diff, group) != (i >= diff->groups.count))
+        const bool second_round = i >= diff->groups.count;
+        const pl_diff_group *group = &diff->groups.at[second_round ? i - diff->groups.count : i];
+        if (!is_drawn(group) || repeats_rule(diff, group) != second_round)
             continue;
         if (panels >= MOST_PANELS || canvas->node_count >= ALL_PANELS_NODES) {
             groups_left_out++;
