@@ -37,7 +37,7 @@ typedef struct pl_guard {
     pl_death death;      /* of the process that this one replaced */
 } pl_guard;
 
-/* Turns the guard on, and picks up the death. Call it once in a process. */
+/* Turns the guard on, and picks up the death. */
 void pl_guard_init(pl_guard *guard, char **argv);
 
 void pl_guard_enter(const pl_guard *guard, int pass_index, const pl_gate *gate);

@@ -142,6 +142,22 @@ static void expose_loose_ends(const cutter *self)
     }
 }
 
+/* Subgraphs are numbered without gaps. */
+static void renumber_subgraphs(pl_function *function)
+{
+    pl_map numbers = {0};
+    int count = 0;
+    PL_EACH_OP (op, function) {
+        if (op->subgraph < 0)
+            continue;
+        if (pl_map_get_index(&numbers, (uint64_t)op->subgraph) < 0)
+            pl_map_put_index(&numbers, (uint64_t)op->subgraph, count++);
+        op->subgraph = (int)pl_map_get_index(&numbers, (uint64_t)op->subgraph);
+    }
+    function->subgraph_count = count ? count : function->subgraph_count;
+    pl_map_release(&numbers);
+}
+
 static pl_case *empty_like(const pl_case *model)
 {
     pl_function bare = *model->graph->main;
@@ -163,6 +179,7 @@ static pl_case *cut(pl_case *old, const pl_fate *fates, const pl_tensor *dropped
             keep_op(&self, op);
     keep_ports(&self);
     expose_loose_ends(&self);
+    renumber_subgraphs(self.new->graph->main);
     free(self.is_constant);
     if (!self.lacks_values && self.new->graph->main->outcasts.count)
         return self.new;

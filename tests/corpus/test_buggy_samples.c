@@ -81,22 +81,22 @@ static void one_bad_rewrite_among_10000_takes_at_most_20_runs(void **state)
 {
     (void)state;
     pl_text graph = {0};
-    pl_text_add(&graph, "input %t0 : fp32[16]\n");
+    pl_text_add(&graph, "input %t0 : fp32[1]\n");
     for (int i = 1; i <= 10000; i++)
-        pl_text_printf(&graph, "%%t%d = !%d CLIP %%t%d low=0.0%s\n", i, i, i - 1,
-                       i == 7321 ? " high=6.0" : "");
+        pl_text_printf(&graph, "%%t%d = !%d SUBS %%t%d SCALAR=0%s\n", i, i, i - 1,
+                       i == 7321 ? " reverseOperand=1" : "");
     pl_text_add(&graph, "output %t10000\n");
-    pl_test_write("clips.tifwkgr", graph.chars);
+    pl_test_write("chain.tifwkgr", graph.chars);
     pl_text_release(&graph);
     pl_test_plugin("count.so",
                    "#include <passloupe/plugin.h>\n#include <stdio.h>\n"
                    "static void run(loupe_context *cx) { fputc('x', fopen(\"runs\", \"a\")); }\n"
                    "LOUPE_PLUGIN(r) { loupe_register_pass(r, \"Count\", 0, run); }\n");
     const pl_test_outcome found = pl_test_line(
-        "passloupe bisect clips.tifwkgr --plugin \"$BUILD/samples/buggy_passes.so\" "
-        "--plugin count.so --insert Count:ConstantFolding,BadClipFusion:ConstantFolding");
+        "passloupe bisect chain.tifwkgr --plugin \"$BUILD/samples/buggy_passes.so\" "
+        "--plugin count.so --insert Count:ConstantFolding,BadPairSubtract:ConstantFolding");
     pl_assert_contains(found.out, "1 of its 10,000 rewrites");
-    pl_assert_contains(found.out, "--rewrites BadClipFusion/clip-to-relu/7321 ");
+    pl_assert_contains(found.out, "--rewrites BadPairSubtract/subtract-zero/7321 ");
     assert_in_range(strlen(pl_test_read(pl_test_path("runs"))), 14, 20);
 }
 

@@ -1,6 +1,7 @@
 /* `bisect GRAPH`, --rewrites and `reduce`, on small graphs. The buggy samples meet real models in
  * corpus/test_buggy_samples.c. */
 #include "support/searches.h"
+#include "tensor/data.h"
 
 #include <signal.h>
 
@@ -73,6 +74,21 @@ static void rewrites_come_from_a_file_and_must_name_a_pass(void **state)
         pl_test_line("passloupe compile g.tifwkgr --rewrites Decompse/a/1");
     pl_assert_exit(typo, 2);
     pl_assert_contains(typo.err, "did you mean Decompose?");
+}
+
+static void tame_data_does_not_hide_a_fault(void **state)
+{
+    (void)state;
+    pl_test_write("clip.tifwkgr",
+                  "input %x : fp32[64]\n%y = CLIP %x low=0.0 high=6.0\noutput %y\n");
+    pl_array zeros;
+    pl_assert_ok(pl_array_init(&zeros, PL_FP32, PL_INTS(64), &pl_test_error));
+    pl_assert_ok(pl_data_write(pl_test_path("tame"), PL_DATA_INPUT, "x", &zeros, &pl_test_error));
+    pl_array_release(&zeros);
+    const pl_test_outcome found =
+        pl_test_line("passloupe bisect clip.tifwkgr " BUGGY "--passes BadClipFusion --data tame");
+    pl_assert_contains(found.err, "but generated inputs do");
+    pl_assert_reproduces(found, "BadClipFusion", "logic");
 }
 
 static void a_test_of_the_users_own_picks_the_rewrite(void **state)
@@ -157,6 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pair_is_found_across_passes_under_names_that_do_not_shift),
         cmocka_unit_test(rewrites_come_from_a_file_and_must_name_a_pass),
+        cmocka_unit_test(tame_data_does_not_hide_a_fault),
         cmocka_unit_test(a_test_of_the_users_own_picks_the_rewrite),
         cmocka_unit_test(a_loop_that_makes_new_ops_is_traced_to_where_it_starts),
         cmocka_unit_test(a_failure_that_does_not_come_back_names_no_rewrite),
