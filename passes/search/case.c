@@ -61,7 +61,7 @@ static void record(pl_case *self)
         pl_function_add_outcast(exposed, tensor, NULL);
     }
     pl_run run;
-    (void)pl_execute(copy, &self->data, &(pl_run_options){PL_DEVICE}, &run, NULL);
+    self->ran = pl_execute(copy, &self->data, &(pl_run_options){PL_DEVICE}, &run, NULL) == PL_OK;
     for (size_t k = 0; k < run.outcasts.count; k++) {
         pl_array *array = &run.outcasts.at[k].array;
         const int64_t magic = exposed->outcasts.at[k].tensor->magic;
@@ -76,15 +76,21 @@ static void record(pl_case *self)
     pl_graph_free(copy);
 }
 
+bool pl_case_runs(pl_case *self)
+{
+    if (self->has_data && !self->values)
+        record(self);
+    return self->ran;
+}
+
 const pl_array *pl_case_value(pl_case *self, const pl_tensor *tensor)
 {
     if (!self->has_data)
         return NULL;
     if (tensor->is_incast)
         return pl_environment_array(&self->data, tensor->raw->symbol);
-    if (!self->values)
-        record(self);
-    return self->values[tensor->slot].shape ? &self->values[tensor->slot] : NULL;
+    return pl_case_runs(self) && self->values[tensor->slot].shape ? &self->values[tensor->slot]
+                                                                  : NULL;
 }
 
 pl_case_size pl_case_measure(const pl_case *self)

@@ -11,6 +11,7 @@ typedef struct pl_case {
     bool has_data;       /* if not, a compile generates the inputs */
     pl_environment data; /* by the ports' symbols */
     pl_array *values;    /* by tensor slot, once recorded */
+    bool ran;
 } pl_case;
 
 /* Copies both. `data` may be NULL. */
@@ -18,6 +19,8 @@ pl_case *pl_case_new(const pl_graph *graph, const pl_environment *data);
 void pl_case_free(pl_case *self);
 /* The whole buffer that a tensor holds after a run in device mode, or NULL if that is not known. */
 const pl_array *pl_case_value(pl_case *self, const pl_tensor *tensor);
+/* Whether it has data, and runs on them. */
+bool pl_case_runs(pl_case *self);
 
 typedef struct pl_case_size {
     int64_t ops; /* not counting constants */

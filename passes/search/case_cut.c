@@ -2,6 +2,7 @@
 #include "search/case.h"
 
 #include "dfx/edit.h"
+#include "exec/unknowns.h"
 #include "ir/query.h"
 
 typedef struct cutter {
@@ -101,18 +102,22 @@ static void keep_op(cutter *self, const pl_op *op)
     pl_op_import(function, op);
 }
 
-/* A port is in use if any tensor on its buffer is. */
+/* A port is in use if any tensor on its buffer is, or if an expression names it. */
 static void keep_ports(cutter *self)
 {
     const pl_function *old = self->old->graph->main;
     pl_function *function = self->new->graph->main;
+    pl_unknowns named = {0};
+    pl_unknowns_add_lone_graph(&named, self->new->graph);
     for (size_t k = 0; k < old->incasts.count; k++) {
         const pl_port port = old->incasts.at[k];
-        if (!pl_function_raw(function, port.tensor->raw->magic))
+        if (!pl_function_raw(function, port.tensor->raw->magic) &&
+            !pl_unknowns_parameter(&named, pl_incast_name(NULL, old, k)))
             continue;
         pl_function_add_incast(function, pl_tensor_import(function, port.tensor), port.slots);
         give_value(self, port.tensor->raw->symbol, pl_case_value(self->old, port.tensor));
     }
+    pl_unknowns_release(&named);
     for (size_t k = 0; k < old->outcasts.count; k++) {
         const pl_port port = old->outcasts.at[k];
         const bool is_written = port.tensor->producers.count

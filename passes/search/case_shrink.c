@@ -124,6 +124,8 @@ static pl_status follow_inputs(const shrinker *self, pl_op *op)
         changed |= op->inputs[i]->shape != old->inputs[i]->shape;
     if (!changed)
         return PL_OK;
+    if (op->move.shape || op->move.raw_shape)
+        return PL_FAULT;
     /* A depthwise convolution has a group for each channel. */
     if (op->opcode == PL_OP_CONV && op->inputs[0]->shape->count > 1 &&
         pl_attrs_int(op->attrs, PL_KEY_GROUPS, 1) == old->inputs[0]->shape->at[1])

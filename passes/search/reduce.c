@@ -176,6 +176,13 @@ static uint64_t checksum_of(const pl_case *subject)
     return sum;
 }
 
+/* A pass may well crash on a graph that makes no sense, but that would be no regression case. */
+static bool stops_running(const reducer *self, pl_case *candidate)
+{
+    return self->best && candidate->has_data && pl_case_runs(self->best) &&
+           !pl_case_runs(candidate);
+}
+
 /* Takes over the candidate, which may be NULL. It becomes the best if it fails alike. */
 static pl_status offer(reducer *self, pl_case *candidate, bool *taken)
 {
@@ -184,7 +191,7 @@ static pl_status offer(reducer *self, pl_case *candidate, bool *taken)
         return PL_OK;
     const uint64_t sum = checksum_of(candidate);
     pl_status status = PL_OK;
-    if (pl_map_get_index(&self->tried, sum) < 0)
+    if (pl_map_get_index(&self->tried, sum) < 0 && !stops_running(self, candidate))
         status = try_case(self, candidate, taken);
     if (!*taken) {
         pl_map_put_index(&self->tried, sum, 0);

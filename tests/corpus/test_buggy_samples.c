@@ -72,6 +72,8 @@ static void reduce_leaves_a_few_ops_that_fail_alike(void **state)
         assert_in_range(count_ops(pl_test_read(pl_test_path("case.tifwkgr"))), 1, MOST_OPS);
         pl_assert_reproduces(reduced, subject->pass, subject->kind);
         pl_assert_exit(pl_test_cli("run", "case.tifwkgr", "--data", "case.data"), 0);
+        pl_assert_exit(pl_test_cli("compile", "case.tifwkgr", "--data", "case.data", "--verify"),
+                       0);
         assert_false(pl_is_folder(pl_test_path("constants")));
     }
 }

@@ -136,6 +136,21 @@ static void reduction_does_not_drift_to_another_mistake(void **state)
     pl_assert_reproduces(reduced, "TwoBugs", "logic");
 }
 
+static void reduction_keeps_an_input_that_only_an_expression_names(void **state)
+{
+    (void)state;
+    pl_test_write("rows.tifwkgr",
+                  "input %x : fp32[-1,4]\n"
+                  "%v : fp32[8,4] valid=[RUNTIME_Min(RUNTIME_GetInputShapeDim(ARG_x,0),8),4] = "
+                  "VIEW %x offset=[0,0]\n"
+                  "%y : fp32[8,4] valid=[RUNTIME_Min(RUNTIME_GetInputShapeDim(ARG_x,0),8),4] = NEG "
+                  "%v\noutput %y\n");
+    const pl_test_outcome reduced =
+        pl_test_line("passloupe reduce rows.tifwkgr " OWN "TwoBugs -o rows2.tifwkgr");
+    pl_assert_contains(reduced.out, "became 1 op");
+    pl_assert_exit(pl_test_cli("run", "rows2.tifwkgr", "--data", "rows2.data"), 0);
+}
+
 static void an_interrupt_leaves_the_best_so_far(void **state)
 {
     (void)state;
@@ -178,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_loop_that_makes_new_ops_is_traced_to_where_it_starts),
         cmocka_unit_test(a_failure_that_does_not_come_back_names_no_rewrite),
         cmocka_unit_test(reduction_does_not_drift_to_another_mistake),
+        cmocka_unit_test(reduction_keeps_an_input_that_only_an_expression_names),
         cmocka_unit_test(an_interrupt_leaves_the_best_so_far),
         cmocka_unit_test(reduce_refuses_what_it_cannot_or_must_not_write),
     };
