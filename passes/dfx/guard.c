@@ -169,7 +169,7 @@ static const char *describe_cause(const pl_guard *guard)
     case PL_DEATH_EXIT:
         return pl_intern_format("called exit(%d)", death->code);
     case PL_DEATH_GROWTH:
-        return "kept adding ops, and was stopped";
+        return "kept adding ops until it was stopped";
     default:
         return pl_intern_format("ran past the --pass-timeout of %g s", guard->seconds);
     }

@@ -121,7 +121,7 @@ static pl_status scan_with_test(const pl_lab *lab, const pl_series *series, pl_f
         const pl_step *step = &series->steps.at[i];
         if (step->record && !step->record->changed)
             continue;
-        if (!step->at[PL_AFTER].path) {
+        if (!step->at[PL_BEFORE].path || !step->at[PL_AFTER].path) {
             started = false;
             continue;
         }

@@ -68,6 +68,7 @@ bool pl_terminal_has_colour(void);
 void pl_print(const char *format, ...) PL_PRINTF(1, 2);
 /* One line on stderr, likewise. */
 void pl_warn(const char *format, ...) PL_PRINTF(1, 2);
+void pl_mute_warnings(bool muted);
 /* A progress line on stderr, only on a terminal. The functions above erase it, as does a NULL
  * `what`. It may be called from any thread, and ignores `context`, to serve as a callback. */
 void pl_progress(void *context, const char *what, int64_t done, int64_t total);

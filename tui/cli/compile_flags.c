@@ -271,7 +271,8 @@ static pl_status arm_guard(const pl_arguments *arguments, pl_guard *guard, pl_er
     return pl_flag_real(arguments, "--pass-timeout", 0, MOST_SECONDS, &guard->seconds, err);
 }
 
-pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *operand, pl_compile_job *job, pl_error *err)
+pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *operand,
+                              pl_compile_job *job, pl_error *err)
 {
     PL_TRY(arm_guard(arguments, &job->options.guard, err));
     if (pl_graph_is_opaque(job->graph))
@@ -288,6 +289,8 @@ pl_status pl_compile_job_plan(const pl_arguments *arguments, const pl_operand *o
 static pl_status prepare(const pl_arguments *arguments, pl_inputs *inputs, pl_operand *operand,
                          pl_compile_job *job, pl_error *err)
 {
+    /* The process that died has given these warnings already. */
+    pl_mute_warnings(job->options.guard.death.cause != PL_DEATH_NONE);
     PL_TRY(load_graph(arguments, inputs, operand, job, err));
     PL_TRY(pl_compile_job_plan(arguments, operand, job, err));
     PL_TRY(read_inputs(inputs, job, err));
@@ -312,6 +315,7 @@ pl_status pl_compile_job_prepare(const pl_arguments *arguments, const char *grap
         status = prepare(arguments, &inputs, &operand, job, err);
         pl_operand_release(&operand);
     }
+    pl_mute_warnings(false);
     pl_inputs_release(&inputs);
     return status;
 }

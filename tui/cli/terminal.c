@@ -61,8 +61,17 @@ void pl_print(const char *format, ...)
     pl_text_release(&text);
 }
 
+static bool is_muted;
+
+void pl_mute_warnings(bool muted)
+{
+    is_muted = muted;
+}
+
 void pl_warn(const char *format, ...)
 {
+    if (is_muted)
+        return;
     pl_text text = {0};
     va_list arguments;
     va_start(arguments, format);

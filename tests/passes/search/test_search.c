@@ -103,6 +103,17 @@ static void a_test_of_the_users_own_picks_the_rewrite(void **state)
     pl_assert_exit(pl_test_line("passloupe bisect g.tifwkgr " PAIR "--test 'exit 125 {}'"), 125);
 }
 
+/* The pass before is not dumped in the trials, though its After is the next pass's Before. */
+static void a_test_can_blame_rewrites_of_two_passes(void **state)
+{
+    (void)state;
+    const pl_test_outcome found = pl_test_line("passloupe bisect g.tifwkgr " PAIR
+                                               "--test 'grep -q -e \\\"NEG -e \\\"SUBS {}'");
+    pl_assert_exit(found, 1);
+    pl_assert_contains(found.out, "first bad pass: 1 BadPairSubtract");
+    pl_assert_contains(found.out, "it also needs, of BadPairNegate, 2 of its 2 rewrites");
+}
+
 static void a_loop_that_makes_new_ops_is_traced_to_where_it_starts(void **state)
 {
     (void)state;
@@ -190,6 +201,7 @@ int main(void)
         cmocka_unit_test(rewrites_come_from_a_file_and_must_name_a_pass),
         cmocka_unit_test(tame_data_does_not_hide_a_fault),
         cmocka_unit_test(a_test_of_the_users_own_picks_the_rewrite),
+        cmocka_unit_test(a_test_can_blame_rewrites_of_two_passes),
         cmocka_unit_test(a_loop_that_makes_new_ops_is_traced_to_where_it_starts),
         cmocka_unit_test(a_failure_that_does_not_come_back_names_no_rewrite),
         cmocka_unit_test(reduction_does_not_drift_to_another_mistake),
