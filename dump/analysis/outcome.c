@@ -7,7 +7,8 @@ void pl_outcome_note_types(pl_outcome *outcome, const pl_graph *graph)
         for (size_t slot = 0; function && slot < function->tensors.count; slot++) {
             const pl_tensor *tensor = function->tensors.at[slot];
             if (pl_tensor_is_used(tensor))
-                outcome->tolerance = PL_MAX(outcome->tolerance, pl_default_tolerance(tensor->raw->dtype));
+                outcome->tolerance =
+                    PL_MAX(outcome->tolerance, pl_default_tolerance(tensor->raw->dtype));
         }
     }
 }
@@ -24,8 +25,10 @@ pl_status pl_outcome_note_stop(pl_outcome *outcome, pl_status status, const pl_r
             : pl_finding_add(&outcome->findings.undecided, PL_KIND_NOT_JUDGED, "%s", err->message);
     const pl_site site = run->stopped_at;
     pl_suspect *suspect = pl_finding_blame(finding, site.function, site.op, "stops at");
-    if (suspect && site.call)
+    if (suspect && site.call) {
         suspect->call = site.call->magic;
+        suspect->origin = pl_site_origin(site) ? pl_site_origin(site) : suspect->origin;
+    }
     *err->message = '\0';
     return PL_OK;
 }

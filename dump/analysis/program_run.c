@@ -97,7 +97,8 @@ static void collect_outputs(const pl_program *program, const pl_recipe *recipe,
 }
 
 static pl_status run_flow(const pl_program *program, pl_graph *const *graphs,
-                          const pl_recipe *recipe, const pl_run_options *options, pl_outcome *outcome, pl_error *err)
+                          const pl_recipe *recipe, const pl_run_options *options,
+                          pl_outcome *outcome, pl_error *err)
 {
     pl_environment environment = {0};
     pl_replay replay = {program, graphs, &environment, options->mode, .options = options};
@@ -126,8 +127,9 @@ pl_status pl_program_run(const pl_program *program, const pl_stage *stage, const
     return pl_program_run_with(program, stage, recipe, &(pl_run_options){mode}, outcome, err);
 }
 
-pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage, const pl_recipe *recipe,
-                         const pl_run_options *options, pl_outcome *outcome, pl_error *err)
+pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage,
+                              const pl_recipe *recipe, const pl_run_options *options,
+                              pl_outcome *outcome, pl_error *err)
 {
     if (program->status == PL_UNDECIDED) {
         pl_finding_add(&outcome->findings.undecided, PL_KIND_NOT_JUDGED, "%s", program->problem);
@@ -147,7 +149,8 @@ pl_status pl_program_run_with(const pl_program *program, const pl_stage *stage, 
     }
     if (status == PL_OK)
         status = program->flow ? run_flow(program, graphs, recipe, options, outcome, err)
-                               : pl_outcome_of_runner(graphs[0], recipe, &(pl_runner){*options}, outcome, err);
+                               : pl_outcome_of_runner(graphs[0], recipe, &(pl_runner){*options},
+                                                      outcome, err);
     for (size_t k = 0; k < count; k++)
         if (program->routines.at[k].series != stage->series)
             pl_graph_free(graphs[k]);

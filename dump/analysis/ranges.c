@@ -1,6 +1,5 @@
 #include "analysis/ranges.h"
 
-#include "ir/query.h"
 #include "ops/ops.h"
 
 #include <math.h>
@@ -11,30 +10,49 @@ const char *pl_range_event_name(pl_range_event event)
     return names[event];
 }
 
-static uint64_t key_of(const pl_function *function, const pl_op *op)
+static uint64_t key_of(const char *function, int leaf, int64_t op)
 {
-    const uint64_t place = pl_hash_mix(PL_KEY(function->name), (uint64_t)function->program_id);
-    return pl_hash_mix(place, (uint64_t)op->magic);
+    return pl_hash_mix(pl_hash_mix(PL_KEY(function), (uint64_t)leaf), (uint64_t)op);
 }
 
 const pl_op_range *pl_ranges_find(const pl_ranges *ranges, const pl_function *function,
                                   const pl_op *op)
 {
-    const int64_t position = pl_map_get_index(&ranges->by_op, key_of(function, op));
+    const int64_t position =
+        pl_map_get_index(&ranges->by_op, key_of(function->name, function->program_id, op->magic));
     return position < 0 ? NULL : &ranges->ops.at[position];
 }
 
-size_t pl_ranges_enter(pl_ranges *ranges, const pl_function *function, const pl_op *op)
+size_t pl_ranges_enter(pl_ranges *ranges, const pl_function *function, const pl_op *op,
+                       const char *origin)
 {
-    const pl_op_range *known = pl_ranges_find(ranges, function, op);
-    if (known)
-        return (size_t)(known - ranges->ops.at);
-    pl_map_put_index(&ranges->by_op, key_of(function, op), (int64_t)ranges->ops.count);
+    const uint64_t key =
+        pl_hash_mix(key_of(function->name, function->program_id, op->magic), PL_KEY(origin));
+    const int64_t known = pl_map_get_index(&ranges->by_op, key);
+    if (known >= 0)
+        return (size_t)known;
+    pl_map_put_index(&ranges->by_op, key, (int64_t)ranges->ops.count);
     PL_PUSH(&ranges->ops,
-            (pl_op_range){function->name, op->name, pl_op_origin(op), op->magic,
-                          function->program_id, pl_op_has_trait(op, PL_MOVES_ONLY),
+            (pl_op_range){function->name, op->name, origin, op->magic, function->program_id,
+                          pl_op_has_trait(op, PL_MOVES_ONLY),
                           op->output_count ? op->outputs[0]->raw->dtype : PL_DTYPE_UNKNOWN});
     return ranges->ops.count - 1;
+}
+
+static bool is_worse(const pl_op_range *range, const pl_op_range *other)
+{
+    return range->is_fault == other->is_fault ? range->largest > other->largest : range->is_fault;
+}
+
+void pl_ranges_finish(pl_ranges *ranges)
+{
+    for (size_t k = 0; k < ranges->ops.count; k++) {
+        const pl_op_range *range = &ranges->ops.at[k];
+        const uint64_t key = key_of(range->function, range->leaf, range->op);
+        const int64_t worst = pl_map_get_index(&ranges->by_op, key);
+        if (worst < 0 || is_worse(range, &ranges->ops.at[worst]))
+            pl_map_put_index(&ranges->by_op, key, (int64_t)k);
+    }
 }
 
 void pl_ranges_release(pl_ranges *ranges)
@@ -91,7 +109,7 @@ const char *pl_range_text(const pl_op_range *range)
 
 static void absorb(pl_op_range *whole, const pl_op_range *part)
 {
-    if (part->is_fault == whole->is_fault ? part->largest > whole->largest : part->is_fault) {
+    if (is_worse(part, whole)) {
         whole->function = part->function;
         whole->opcode = part->opcode;
         whole->op = part->op;

@@ -39,8 +39,12 @@ typedef struct pl_ranges {
 /* NULL if the op never ran, or only addresses memory. `function` is the leaf, for an op in one. */
 const pl_op_range *pl_ranges_find(const pl_ranges *ranges, const pl_function *function,
                                   const pl_op *op);
-/* The position of the op's entry, which is added if need be. */
-size_t pl_ranges_enter(pl_ranges *ranges, const pl_function *function, const pl_op *op);
+/* The position of the op's entry, which is added if need be. An op of a shared leaf has one for
+ * each origin that it runs for. */
+size_t pl_ranges_enter(pl_ranges *ranges, const pl_function *function, const pl_op *op,
+                       const char *origin);
+/* Once they are filled in: makes pl_ranges_find give the worst entry of each op. */
+void pl_ranges_finish(pl_ranges *ranges);
 void pl_ranges_release(pl_ranges *ranges);
 
 /* Widens the range to cover a finite magnitude. */

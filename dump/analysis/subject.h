@@ -11,7 +11,8 @@ typedef struct pl_subject {
     const pl_series *series;   /* with both of those, the graph's function */
     pl_stage stage;            /* for the whole program */
     pl_recipe recipe;
-    /* Optional, for a graph on its own: what the recipe gave before, to save generating it again. */
+    /* Optional, for a graph on its own: what the recipe gave before, to save generating it again.
+     */
     pl_environment *environment;
 } pl_subject;
 

@@ -1,6 +1,5 @@
 #include "tensor/tensor_dump.h"
 
-#include "ir/query.h"
 #include "ops/ops.h"
 #include "tensor/csv.h"
 #include "tensor/npy.h"
@@ -25,10 +24,10 @@ struct pl_tensor_dump {
     int64_t rows;
     pl_names files;
     bool finished;
-    bool *matched;                 /* by item of `ops` */
+    bool *matched; /* by item of `ops` */
     /* For each step of the function that is running: its rows, or if it has none, its sources. */
     PL_VEC(const pl_ints *) steps;
-    PL_VEC(numbers) arguments;     /* likewise, for all that was written to each */
+    PL_VEC(numbers) arguments; /* likewise, for all that was written to each */
     pl_map argument_by_name;
     numbers sources;
 };
@@ -38,11 +37,12 @@ static bool names_op(const char *item, pl_site site)
     const pl_op *op = site.op;
     int64_t magic;
     const char *colon = strchr(item, ':');
-    if (item == pl_op_origin(op) || strcasecmp(item, op->name) == 0)
+    if (item == pl_site_origin(site) || strcasecmp(item, op->name) == 0)
         return true;
     if (!pl_parse_int(colon ? colon + 1 : item + (*item == '!'), &magic) || magic != op->magic)
         return false;
-    const char *place = site.call ? pl_intern_format("leaf%d:", site.function->program_id) : "root:";
+    const char *place =
+        site.call ? pl_intern_format("leaf%d:", site.function->program_id) : "root:";
     return !colon || strncasecmp(item, place, strlen(place)) == 0;
 }
 
@@ -64,7 +64,8 @@ static const char *file_name(int64_t row, const pl_record *record)
         const size_t length = strlen(parts[k]);
         pl_text_add_char(&name, '_');
         for (const char *at = parts[k] + length - PL_MIN(length, LONGEST_NAME_PART); *at; at++) {
-            const bool plain = (*at >= '0' && *at <= '9') || ((*at | ' ') >= 'a' && (*at | ' ') <= 'z');
+            const bool plain =
+                (*at >= '0' && *at <= '9') || ((*at | ' ') >= 'a' && (*at | ' ') <= 'z');
             if (plain || name.chars[name.length - 1] != '_')
                 pl_text_add_char(&name, (char)(plain ? *at : '_'));
         }
@@ -160,7 +161,8 @@ static pl_status note_incast(pl_tensor_dump *dump, const pl_access *read, pl_err
     const bool is_new = pl_map_get_index(&dump->argument_by_name, PL_KEY(read->argument)) < 0;
     numbers *rows = rows_of_argument(dump, read->argument);
     if (is_new && read->input->values && dump->options.ops.count == 0) {
-        const pl_record record = pl_record_argument(PL_RECORD_INPUT, read->argument, pl_ints_of(NULL, 0));
+        const pl_record record =
+            pl_record_argument(PL_RECORD_INPUT, read->argument, pl_ints_of(NULL, 0));
         pl_array array = *read->input;
         array.dtype = read->values.dtype;
         PL_PUSH(rows, dump->rows);
@@ -174,7 +176,8 @@ static pl_status note_sources(pl_tensor_dump *dump, const pl_access *read, pl_er
 {
     for (size_t k = 0; k < read->values.count; k++) {
         const int32_t writer = read->writers[k];
-        if (writer < 0 || (size_t)writer >= dump->steps.count || (k && writer == read->writers[k - 1]))
+        if (writer < 0 || (size_t)writer >= dump->steps.count ||
+            (k && writer == read->writers[k - 1]))
             continue;
         const pl_ints *rows = dump->steps.at[writer];
         append(&dump->sources, rows->at, (size_t)rows->count);
@@ -188,7 +191,7 @@ static pl_record record_of(const pl_run_step *step, int port, const pl_ints *sou
     const pl_access *write = &step->writes[port];
     const bool is_placed = write->argument || pl_op_in_family(site.op, PL_FAMILY_WRITE);
     return (pl_record){
-        .origin = pl_op_origin(site.op),
+        .origin = pl_site_origin(site),
         .opcode = site.op->name,
         .function = site.function->name,
         .op = site.op->magic,
@@ -236,13 +239,15 @@ static pl_status check_is_ours(const char *folder, const pl_names *names, pl_err
     if (names->count == 0)
         return PL_OK;
     pl_text index = {0};
-    bool is_ours = pl_file_read(pl_intern_format("%s/" PL_TENSOR_INDEX, folder), &index, NULL) == PL_OK &&
-                   pl_starts_with(pl_text_string(&index), "number,file,");
+    bool is_ours =
+        pl_file_read(pl_intern_format("%s/" PL_TENSOR_INDEX, folder), &index, NULL) == PL_OK &&
+        pl_starts_with(pl_text_string(&index), "number,file,");
     pl_text_release(&index);
-    return is_ours ? PL_OK
-                   : pl_fail(err, PL_BAD_INPUT,
-                             "%s holds files and is not a tensor dump; choose a new or empty folder",
-                             folder);
+    return is_ours
+               ? PL_OK
+               : pl_fail(err, PL_BAD_INPUT,
+                         "%s holds files and is not a tensor dump; choose a new or empty folder",
+                         folder);
 }
 
 /* The index starts out without rows, so that even a run that is killed leaves a folder of ours. */

@@ -11,7 +11,7 @@
 typedef struct pl_tensor_dump_options {
     const char *folder;     /* for the tensors and their index; or NULL */
     const char *statistics; /* a file for the index alone; or NULL */
-    pl_names ops;           /* borrowed: magics as --op takes them, origins or opcodes; none for all */
+    pl_names ops; /* borrowed: magics as --op takes them, origins or opcodes; none for all */
 } pl_tensor_dump_options;
 
 typedef struct pl_tensor_dump pl_tensor_dump;

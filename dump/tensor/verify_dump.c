@@ -114,7 +114,8 @@ static void load_snapshot(reader *self, const char *function)
     pl_graph_free(self->graph);
     self->graph = NULL;
     self->function = function;
-    const char *number = pl_starts_with(self->phase, "Pass_") ? self->phase + strlen("Pass_") : NULL;
+    const char *number =
+        pl_starts_with(self->phase, "Pass_") ? self->phase + strlen("Pass_") : NULL;
     const char *name = number ? strchr(number, '_') : NULL;
     for (size_t k = 0; self->history && k < self->history->series.count; k++) {
         const pl_series *series = &self->history->series.at[k];
@@ -198,9 +199,11 @@ static void join_buffer(reader *self, const pl_record *record, int64_t position)
 {
     const store *detail = record->detail;
     const char *raw = pl_csv_text(&self->csv, "ROOT_CALL:rawmagic");
-    raw = raw ? raw : pl_intern_format("%s in %lld", pl_csv_text(&self->csv, ":rawmagic"), (long long)record->call);
-    const uint64_t key = pl_hash_mix(pl_hash_mix(PL_KEY(record->function), PL_KEY(raw)),
-                                     PL_KEY(detail->raw_shape));
+    raw = raw ? raw
+              : pl_intern_format("%s in %lld", pl_csv_text(&self->csv, ":rawmagic"),
+                                 (long long)record->call);
+    const uint64_t key =
+        pl_hash_mix(pl_hash_mix(PL_KEY(record->function), PL_KEY(raw)), PL_KEY(detail->raw_shape));
     if (pl_map_get_index(&self->buffer_by_key, key) < 0) {
         pl_map_put_index(&self->buffer_by_key, key, (int64_t)self->buffers.count);
         PL_PUSH(&self->buffers, (buffer){pl_csv_text(&self->csv, ":symbol")});
@@ -270,8 +273,9 @@ static void add_outputs(reader *self)
 static pl_status read_phase(pl_recording *recording, const char *phase, const char *index,
                             pl_error *err)
 {
-    static const char *const columns[] = {"PHASE_NAME", "FILENAME",    ":opcode",   ":opmagic", ":rawmagic",
-                                          ":datatype",  ":validshape", ":rawshape", NULL};
+    static const char *const columns[] = {"PHASE_NAME",  "FILENAME",  ":opcode",
+                                          ":opmagic",    ":rawmagic", ":datatype",
+                                          ":validshape", ":rawshape", NULL};
     reader self = {recording, phase};
     const char *top = pl_intern_format("%s/../..", recording->folder);
     pl_error ignored;

@@ -2,6 +2,8 @@
  * A buffer is freed after the last op that names it. */
 #include "exec/machine.h"
 
+#include "ir/call_origins.h"
+
 #include "ir/opaque.h"
 
 typedef struct interpreter {
@@ -9,6 +11,11 @@ typedef struct interpreter {
     PL_VEC(pl_frame *) frames;
     pl_map leaf_frames, leaf_plans; /* by hash */
 } interpreter;
+
+const char *pl_site_origin(pl_site site)
+{
+    return pl_op_origin_under(site.function, site.op, site.call);
+}
 
 const char *pl_site_text(pl_site site)
 {

@@ -123,6 +123,8 @@ static inline int64_t pl_run_work(const pl_graph *graph, const pl_run *run)
     return pl_graph_op_count(graph) + run->step_count + run->peak_bytes / 1024;
 }
 
+/* As pl_op_origin; in a shared leaf, it is that of this call. */
+const char *pl_site_origin(pl_site site);
 /* "!10007 COPY_IN", or "!10007 COPY_IN in leaf 2, called by !10001". Interned. */
 const char *pl_site_text(pl_site site);
 

@@ -209,7 +209,8 @@ static pl_status describe(pl_machine *machine, const pl_region *region, const do
                           pl_access *access)
 {
     const pl_buffer *buffer = region->buffer;
-    *access = (pl_access){region->tensor, buffer->id, .argument = buffer->argument, .input = buffer->input};
+    *access = (pl_access){region->tensor, buffer->id, .argument = buffer->argument,
+                          .input = buffer->input};
     memcpy(access->offset, region->offset.at, sizeof access->offset);
     access->values =
         (pl_array){region->tensor->raw->dtype, pl_dims_intern(machine, &region->extent),

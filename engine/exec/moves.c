@@ -74,7 +74,8 @@ pl_status pl_store_result(pl_frame *frame, const pl_tensor *tensor, const pl_arr
     return pl_store(machine, &region, fitted.values);
 }
 
-static void round_to(const pl_machine *machine, pl_dtype dtype, const pl_array *source, pl_array *array)
+static void round_to(const pl_machine *machine, pl_dtype dtype, const pl_array *source,
+                     pl_array *array)
 {
     array->dtype = dtype;
     if (machine->options.rounder)

@@ -20,7 +20,8 @@ static pl_status round_operands(pl_machine *machine, pl_kernel_call *call)
         if (operands[k].dtype != PL_FP32 || operands[k].count == 0)
             continue;
         PL_TRY(pl_scratch_copy(machine, &operands[k]));
-        hand_over(machine, (pl_rounding){.what = PL_ROUNDED_OPERAND, .values = &operands[k], .operand = k});
+        hand_over(machine,
+                  (pl_rounding){.what = PL_ROUNDED_OPERAND, .values = &operands[k], .operand = k});
     }
     call->in = operands;
     return PL_OK;

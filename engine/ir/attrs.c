@@ -235,12 +235,9 @@ void pl_attr_print(pl_text *text, const pl_attr *attr)
 
 bool pl_attr_is_annotation(const char *key)
 {
-    static const char *const keys[] = {"IS_CUBE",
-                                       "IS_GLOBAL_INPUT",
-                                       "GmTensorParamIdxInCallFunc",
-                                       "gm_tensor_param_idx_in_call",
-                                       "last_use",
-                                       "reduce_copy_pre_subgraph_id"};
+    static const char *const keys[] = {
+        "IS_CUBE",  "IS_GLOBAL_INPUT", "GmTensorParamIdxInCallFunc", "gm_tensor_param_idx_in_call",
+        "last_use", "origins",         "reduce_copy_pre_subgraph_id"};
     static const char *const endings[] = {"_hashOrder", "_subgraphCount", "_combine_axis"};
     for (size_t i = 0; i < PL_COUNT_OF(keys); i++)
         if (strcmp(key, keys[i]) == 0)

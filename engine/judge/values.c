@@ -52,8 +52,9 @@ static void widen_box(pl_difference *difference, size_t flat)
 bool pl_values_compare(const pl_array *reference, const pl_array *values, double tolerance,
                        pl_difference *difference)
 {
-    *difference = (pl_difference){
-        .shape = reference->shape, .total = reference->count, .scale = pl_largest_finite(reference)};
+    *difference = (pl_difference){.shape = reference->shape,
+                                  .total = reference->count,
+                                  .scale = pl_largest_finite(reference)};
     if (reference->shape != values->shape) {
         difference->other_shape = values->shape;
         difference->count = reference->count;

@@ -1,7 +1,5 @@
 #include "ops/widths.h"
 
-#include "ir/query.h"
-
 #include <math.h>
 
 bool pl_op_depends_on_width(const pl_op *op)
@@ -14,13 +12,13 @@ bool pl_op_depends_on_width(const pl_op *op)
 
 bool pl_stands_for_infinity(pl_dtype narrow, double value)
 {
-    return isfinite(value) && fabs(value) >= PL_LEAST_MASK && fabs(value) > pl_dtype_highest(narrow);
+    return isfinite(value) && fabs(value) >= PL_LEAST_MASK &&
+           fabs(value) > pl_dtype_highest(narrow);
 }
 
-bool pl_op_origin_is_listed(const pl_op *op, const char *list)
+bool pl_origin_is_listed(const char *origin, const char *list)
 {
-    const char *origin = list ? pl_op_origin(op) : NULL;
-    if (!origin || !*origin)
+    if (!list || !origin || !*origin)
         return false;
     /* The list is searched rather than split, since a node's name may itself hold a comma. */
     size_t length = strlen(origin);

@@ -12,8 +12,8 @@ bool pl_stands_for_infinity(pl_dtype narrow, double value);
 
 /* Whether it sees the bytes of its operands, or keeps indexes among float values. */
 bool pl_op_depends_on_width(const pl_op *op);
-/* `list` is a value of --keep-fp32, or NULL. */
-bool pl_op_origin_is_listed(const pl_op *op, const char *list);
+/* `list` is a value of --keep-fp32. Either may be NULL. */
+bool pl_origin_is_listed(const char *origin, const char *list);
 
 /* The two halves of pl_op_evaluate. */
 pl_status pl_op_evaluate_exactly(const pl_kernel_call *call, pl_error *err);

@@ -3,8 +3,8 @@
 #include "dfx/guard.h"
 #include "dfx/rewrite_names.h"
 #include "ir/query.h"
-#include "ops/widths.h"
 #include "judge/rules.h"
+#include "ops/widths.h"
 
 #include <assert.h>
 
@@ -136,7 +136,8 @@ pl_pass_context *pl_check_pass_context(pl_check_context *check)
 
 bool pl_tuning_keeps_wide(const pl_tuning *tuning, const pl_op *op)
 {
-    return tuning->precision != PL_FP32 && pl_op_origin_is_listed(op, tuning->keep_fp32);
+    return tuning->precision != PL_FP32 && tuning->keep_fp32 &&
+           pl_origin_is_listed(pl_op_origin(op), tuning->keep_fp32);
 }
 
 static void end_phase(pl_pass_context *cx)

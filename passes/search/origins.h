@@ -8,6 +8,7 @@
 struct pl_overflow;
 
 /* Lists each origin once, the likeliest to need FP32 first. Either source may be NULL. */
-void pl_origins_collect(const struct pl_overflow *overflow, const pl_graph *graph, pl_names *origins);
+void pl_origins_collect(const struct pl_overflow *overflow, const pl_graph *graph,
+                        pl_names *origins);
 
 #endif

@@ -72,7 +72,8 @@ static const char *joined(const search *self, const bool *chosen)
 }
 
 /* A compile that fails gives no outputs. */
-static pl_status run_once(const pl_narrowed *narrowed, pl_mode mode, pl_outcome *outcome, pl_error *err)
+static pl_status run_once(const pl_narrowed *narrowed, pl_mode mode, pl_outcome *outcome,
+                          pl_error *err)
 {
     build made;
     pl_error ignored;
@@ -108,7 +109,10 @@ static pl_status test(void *context, const bool *chosen, bool *holds, pl_error *
     pl_narrowed trial = *self->narrowed;
     trial.narrowing.keep_fp32 = joined(self, chosen);
     if (trial.compile && trial.compile->progress)
-        trial.compile->progress(NULL, pl_intern_format("trial %lld, of a set of ops to keep in FP32", (long long)++self->tests), count_chosen(self, chosen), (int64_t)self->origins.count);
+        trial.compile->progress(NULL,
+                                pl_intern_format("trial %lld, of a set of ops to keep in FP32",
+                                                 (long long)++self->tests),
+                                count_chosen(self, chosen), (int64_t)self->origins.count);
     PL_TRY(measure(self, &trial, holds, err));
     trial.stops_at_casts = false;
     return *holds && self->compiles_all ? measure(self, &trial, holds, err) : PL_OK;

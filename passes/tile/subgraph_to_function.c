@@ -4,6 +4,7 @@
  * A leaf's ops are those of the first subgraph of its form. A CALL's parents are the ops of its own
  * subgraph in the same order, which is how an op of a shared leaf is traced for any one call. */
 #include "block/block.h"
+#include "ir/call_origins.h"
 #include "ir/query.h"
 #include "ops/ops.h"
 #include "tile/outline.h"
@@ -20,7 +21,7 @@ typedef struct outliner {
     pl_function *root;
     pl_access_order order;
     pl_outline outline;
-    pl_map form_by_hash;
+    pl_map form_by_hash, first_ops_by_hash;
 } outliner;
 
 static pl_function *new_part(const pl_function *main, const char *suffix, int64_t magic)
@@ -162,6 +163,11 @@ static void add_call(outliner *self, pl_op *const *ops, size_t count)
     call->subgraph = ops[0]->subgraph;
     call->source = main_op(ops, count)->source;
     call->lineage.parents = magics_of(ops, count);
+    pl_op *const *first = pl_map_get(&self->first_ops_by_hash, callee);
+    if (first)
+        pl_call_note_origins(call, first, ops, count);
+    else
+        pl_map_put(&self->first_ops_by_hash, callee, (const void *)ops);
     order_call(self, call, ops, count);
 }
 
@@ -176,11 +182,11 @@ static void add_calls(outliner *self, const pl_op_list *order)
         else
             PL_PUSH(&members[op->subgraph], op);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (members[i].count)
             add_call(self, members[i].at, members[i].count);
+    for (size_t i = 0; i < count; i++)
         PL_VEC_FREE(&members[i]);
-    }
     free(members);
 }
 
@@ -212,6 +218,7 @@ static pl_status subgraphs_to_functions(pl_pass_context *cx)
         pl_access_order_release(&self.order);
         pl_outline_release(&self.outline);
         pl_map_release(&self.form_by_hash);
+        pl_map_release(&self.first_ops_by_hash);
     }
     PL_VEC_FREE(&order);
     return status;

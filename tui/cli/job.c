@@ -2,8 +2,7 @@
 
 static pl_status load_graph(pl_run_job *self, const char *function, pl_error *err)
 {
-    pl_operand_options options = {function,
-                                  self->inputs.folder};
+    pl_operand_options options = {function, self->inputs.folder};
     return pl_inputs_load_graph(&self->operand, options, &self->dataset.given, &self->graph, err);
 }
 
@@ -34,8 +33,7 @@ static pl_status load(pl_run_job *self, const char *function, pl_error *err)
             self->program = NULL;
         }
     }
-    const bool runs_all = self->program && operand->kind == PL_OPERAND_PASS &&
-                          !function;
+    const bool runs_all = self->program && operand->kind == PL_OPERAND_PASS && !function;
     return runs_all ? PL_OK : load_graph(self, function, err);
 }
 

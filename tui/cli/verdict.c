@@ -2,8 +2,8 @@
 
 #include "cli/cli.h"
 #include "cli/styled.h"
-#include "diff/print.h"
 #include "dfx/compile.h"
+#include "diff/print.h"
 
 #include <cJSON.h>
 #include <math.h>

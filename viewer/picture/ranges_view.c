@@ -96,7 +96,8 @@ static pl_dtype choose_axis(chart *c)
         const pl_op_range *range = &c->rows.ops.at[k];
         const bool is_float = pl_dtype_is_float(range->dtype);
         if (is_float == pl_dtype_is_float(narrowest)
-                ? pl_dtype_highest(range->dtype) < pl_dtype_highest(narrowest) : is_float)
+                ? pl_dtype_highest(range->dtype) < pl_dtype_highest(narrowest)
+                : is_float)
             narrowest = range->dtype;
         smallest = range->smallest > 0 ? fmin(smallest, range->smallest) : smallest;
         largest = fmax(largest, range->largest);
@@ -115,7 +116,8 @@ static Agnode_t *paint(const chart *c, pl_place place, const char *colour)
     return box;
 }
 
-static Agnode_t *paint_span(const chart *c, double from, double to, double y, double height, const char *colour)
+static Agnode_t *paint_span(const chart *c, double from, double to, double y, double height,
+                            const char *colour)
 {
     const double x = x_of(c, from);
     return paint(c, (pl_place){x, y, fmax(x_of(c, to) - x, 2), height}, colour);
@@ -137,7 +139,8 @@ static void draw_row(const chart *c, const pl_op_range *range, double y)
     paint_span(c, fmax(pl_smallest_normal(range->dtype), least), most, y, ROW, "#dde4ea");
     if (range->largest > 0) {
         const char *tip = pl_range_text(range);
-        pl_canvas_text(paint_span(c, range->smallest, range->largest, y + 4, ROW - 8, "#2f6fb5"), "tooltip", &tip, 1);
+        pl_canvas_text(paint_span(c, range->smallest, range->largest, y + 4, ROW - 8, "#2f6fb5"),
+                       "tooltip", &tip, 1);
         if (range->smallest < least / 2)
             paint_span(c, range->smallest, fmin(range->largest, least), y + 4, ROW - 8, "#d4a72c");
         if (range->largest > most)
@@ -162,22 +165,26 @@ static void draw_axis(const chart *c, pl_dtype narrowest)
         const double x = x_of(c, limits[k]);
         paint(c, (pl_place){x - 0.6, 0, 1.2, height + 4}, "#24292f");
         pl_canvas_caption(c->canvas, PL_LOOK_PLAIN, (pl_place){x - 40, height + 4, 110, ROW},
-                          pl_intern_format(k ? "%s ends at %.5g" : "%s starts at %.2g", pl_dtype_name(narrowest), limits[k]));
+                          pl_intern_format(k ? "%s ends at %.5g" : "%s starts at %.2g",
+                                           pl_dtype_name(narrowest), limits[k]));
     }
 }
 
 void pl_draw_ranges(pl_canvas *canvas, const pl_ranges *ranges)
 {
     chart c = {canvas};
-    pl_canvas_note(canvas, "Each bar spans the magnitudes that an op must hold, without zeros and masks. "
-                           "Red overflows, and yellow underflows to zero.");
-    pl_canvas_note(canvas, "The band behind it is what its type holds; the paler part has fewer digits.");
+    pl_canvas_note(canvas,
+                   "Each bar spans the magnitudes that an op must hold, without zeros and masks. "
+                   "Red overflows, and yellow underflows to zero.");
+    pl_canvas_note(canvas,
+                   "The band behind it is what its type holds; the paler part has fewer digits.");
     pl_ranges_by_origin(ranges, &c.rows);
     keep_most_urgent(&c);
     for (size_t k = 0; k < c.rows.ops.count; k++)
         c.left = fmax(c.left, (double)strlen(label_of(&c.rows.ops.at[k])) * LETTER_WIDTH + 3 * GAP);
     if (c.rows.ops.count == 0) {
-        pl_canvas_caption(canvas, PL_LOOK_PLAIN, (pl_place){0, 0, AXIS_WIDTH, ROW}, "No op computed a value other than zero.");
+        pl_canvas_caption(canvas, PL_LOOK_PLAIN, (pl_place){0, 0, AXIS_WIDTH, ROW},
+                          "No op computed a value other than zero.");
     } else {
         const pl_dtype narrowest = choose_axis(&c);
         for (size_t k = 0; k < c.rows.ops.count; k++)

@@ -15,7 +15,8 @@ static const char *short_label(const pl_record *record)
 {
     if (!record->opcode || record->op == PL_NO_MAGIC)
         return record->is_input ? pl_intern_format("input %d", record->port)
-                                : record->opcode ? record->opcode : "";
+               : record->opcode ? record->opcode
+                                : "";
     return pl_intern_format("!%lld %s", (long long)record->op, record->opcode);
 }
 
@@ -25,8 +26,11 @@ static void add_row(const pl_pair *pair, pl_table *table)
     PL_TABLE_ROW(table, pair->agrees ? PL_STYLE_PLAIN : PL_STYLE_REMOVED,
                  origin ? pl_origin_tail(origin, ORIGIN_WIDTH) : "-", short_label(pair->b),
                  pl_ints_text(pair->shape), pair->tiles > 1 ? pl_count_text(pair->tiles) : "",
-                 isnan(pair->cosine) ? "-" : pl_intern_format("%.6f", pair->cosine), figure(pair->absolute), figure(pair->relative),
-                 figure(pair->rms), pair->agrees ? "" : pair->is_culprit ? "differs first" : "differs");
+                 isnan(pair->cosine) ? "-" : pl_intern_format("%.6f", pair->cosine),
+                 figure(pair->absolute), figure(pair->relative), figure(pair->rms),
+                 pair->agrees       ? ""
+                 : pair->is_culprit ? "differs first"
+                                    : "differs");
 }
 
 static int worst_first(const void *left, const void *right)
@@ -71,8 +75,8 @@ void pl_comparison_lines(const pl_comparison *comparison, pl_lines *lines)
         has_ops |= rows.at[k]->b->opcode != NULL;
     }
     pl_table table = {"lllrrrrrl"};
-    PL_TABLE_ROW(&table, PL_STYLE_HEADING, "origin", has_ops ? "op" : "", "shape", has_tiles ? "tiles" : "", "cosine",
-                 "absolute", "relative", "rms", "");
+    PL_TABLE_ROW(&table, PL_STYLE_HEADING, "origin", has_ops ? "op" : "", "shape",
+                 has_tiles ? "tiles" : "", "cosine", "absolute", "relative", "rms", "");
     for (size_t k = 0; k < rows.count; k++)
         add_row(rows.at[k], &table);
     pl_table_finish(&table, lines);
@@ -93,7 +97,7 @@ void pl_comparison_csv(const pl_comparison *comparison, pl_text *csv)
         pl_csv_add_text(csv, pl_record_label(pair->b));
         pl_csv_add_text(csv, pl_ints_text(pair->shape));
         const double figures[] = {(double)pair->tiles, pair->cosine, pair->absolute,
-                                  pair->relative, pair->rms, (double)pair->differing};
+                                  pair->relative,      pair->rms,    (double)pair->differing};
         for (size_t n = 0; n < PL_COUNT_OF(figures); n++)
             pl_csv_add_number(csv, figures[n]);
         pl_csv_add_text(csv, pair->agrees ? "true" : "false");

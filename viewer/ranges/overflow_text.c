@@ -20,7 +20,9 @@ const char *pl_suspect_text(const pl_suspect *suspect)
     const char *label = pl_record_label(&record);
     if (suspect->op != PL_NO_MAGIC && suspect->origin)
         return pl_intern_format("%s   from %s", label, suspect->origin);
-    return label == suspect->origin && suspect->opcode ? pl_intern_format("%s (%s)", label, suspect->opcode) : label;
+    return label == suspect->origin && suspect->opcode
+               ? pl_intern_format("%s (%s)", label, suspect->opcode)
+               : label;
 }
 
 const char *pl_origin_tail(const char *origin, size_t width)
@@ -60,7 +62,8 @@ static void add_fault(const pl_incident *incident, size_t position, pl_lines *li
         pl_lines_add(lines, PL_STYLE_PLAIN, "fault: %s: %s", place_of(incident), finding->message);
         return;
     }
-    pl_lines_add(lines, PL_STYLE_HEADING, "%s: %s", position == 0 ? "root cause" : "fault", place_of(incident));
+    pl_lines_add(lines, PL_STYLE_HEADING, "%s: %s", position == 0 ? "root cause" : "fault",
+                 place_of(incident));
     const char *const details[] = {finding->message, incident->element, incident->effect};
     for (size_t k = 0; k < PL_COUNT_OF(details); k++)
         if (details[k])
@@ -88,10 +91,12 @@ static void add_incidents(const pl_overflow *overflow, pl_lines *lines)
             (incident->event == PL_RANGE_UNDERFLOW && underflows++ >= UNDERFLOWS_SHOWN))
             hidden++;
         else
-            pl_lines_add(lines, PL_STYLE_PLAIN, "warning: %s: %s", place_of(incident), incident->finding.message);
+            pl_lines_add(lines, PL_STYLE_PLAIN, "warning: %s: %s", place_of(incident),
+                         incident->finding.message);
     }
     if (hidden)
-        pl_lines_add(lines, PL_STYLE_PLAIN, "and %s, which --json lists", pl_counted((int64_t)hidden, "more warning"));
+        pl_lines_add(lines, PL_STYLE_PLAIN, "and %s, which --json lists",
+                     pl_counted((int64_t)hidden, "more warning"));
     if (warnings || faults > FAULTS_IN_FULL)
         pl_lines_blank(lines);
 }
@@ -102,12 +107,15 @@ static void add_headroom(const pl_ranges *all, pl_lines *lines)
     pl_ranges_by_origin(all, &ranges);
     pl_ranges_sort(&ranges);
     pl_table table = {"lllrrl"};
-    for (size_t k = 0; k < PL_MIN(ranges.ops.count, TIGHTEST_SHOWN) && ranges.ops.at[k].largest > 0; k++) {
+    for (size_t k = 0; k < PL_MIN(ranges.ops.count, TIGHTEST_SHOWN) && ranges.ops.at[k].largest > 0;
+         k++) {
         const pl_op_range *range = &ranges.ops.at[k];
         if (k == 0)
-            PL_TABLE_ROW(&table, PL_STYLE_HEADING, "least headroom", "op", "type", "largest", "headroom", "");
-        const char *op = range->op == PL_NO_MAGIC ? range->opcode
-                         : pl_intern_format("!%lld %s", (long long)range->op, range->opcode);
+            PL_TABLE_ROW(&table, PL_STYLE_HEADING, "least headroom", "op", "type", "largest",
+                         "headroom", "");
+        const char *op = range->op == PL_NO_MAGIC
+                             ? range->opcode
+                             : pl_intern_format("!%lld %s", (long long)range->op, range->opcode);
         PL_TABLE_ROW(&table, range->is_fault ? PL_STYLE_REMOVED : PL_STYLE_PLAIN,
                      range->origin ? pl_origin_tail(range->origin, ORIGIN_WIDTH) : "-", op,
                      pl_dtype_name(range->dtype), pl_intern_format("%.5g", range->largest),

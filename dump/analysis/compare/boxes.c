@@ -1,7 +1,7 @@
-/* A tile has a buffer of its own, so nothing records where it lies in the untiled tensor. Its box is
- * found by its values, among the places of a regular grid. Tiles that match nowhere are paired with
- * the boxes that are left over, but only if that covers both sides exactly: otherwise they may be
- * partial results, which have no counterpart. */
+/* A tile has a buffer of its own, so nothing records where it lies in the untiled tensor. Its box
+ * is found by its values, among the places of a regular grid. Tiles that match nowhere are paired
+ * with the boxes that are left over, but only if that covers both sides exactly: otherwise they may
+ * be partial results, which have no counterpart. */
 #include "analysis/compare/pairing.h"
 
 #include "judge/values.h"
@@ -44,6 +44,7 @@ typedef PL_VEC(piece) pieces;
 typedef struct group {
     pl_pairing *pairing;
     int fine; /* the side of the tiles */
+    bool is_tentative;
     pieces tiles, wholes;
     bool is_exact; /* both sides have as many elements */
     size_t next;   /* the whole that matched last */
@@ -62,11 +63,26 @@ static frame frame_of(const pl_ints *shape, int rank)
     return seen;
 }
 
-/* False if the tile does not fit. */
+static const pl_ints *without_ones(const pl_ints *shape)
+{
+    int64_t extents[PL_MAX_RANK] = {0};
+    int rank = 0;
+    for (int axis = 0; axis < shape->count; axis++)
+        if (shape->at[axis] != 1)
+            extents[rank++] = shape->at[axis];
+    return pl_ints_of(extents, rank);
+}
+
+/* False if the tile does not fit. Equal counts are enough, but for a transposition, which a pass
+ * may have turned into another. */
 static bool first_box(piece *whole, const piece *tile, box *place)
 {
     const pl_ints *outer = whole->array.shape, *inner = tile->array.shape;
     const bool is_all = whole->array.count == tile->array.count;
+    const pl_op_info *info =
+        is_all && outer != inner ? pl_record_op_info(tile->entry->record) : NULL;
+    if (info && info->family == PL_FAMILY_TRANSPOSE && without_ones(outer) != without_ones(inner))
+        return false;
     const int rank = is_all ? 1 : PL_MIN(outer->count, inner->count);
     *place = (box){whole, frame_of(outer, rank), frame_of(inner, rank)};
     for (int axis = 0; axis < rank; axis++)
@@ -99,7 +115,8 @@ static size_t row_start(const box *place, size_t first)
 {
     int64_t start = 0;
     for (int axis = 0; axis < place->outer.rank; axis++) {
-        const int64_t index = first ? (int64_t)first / place->inner.strides[axis] % place->inner.extents[axis] : 0;
+        const int64_t index =
+            first ? (int64_t)first / place->inner.strides[axis] % place->inner.extents[axis] : 0;
         start += (place->offset[axis] + index) * place->outer.strides[axis];
     }
     return (size_t)start;
@@ -125,7 +142,8 @@ typedef struct wish {
 } wish;
 
 /* The sum of the gaps, each capped; infinite if the box will not do, or costs `bound` or more. */
-static double cost_of(const group *self, const piece *tile, const box *place, wish wanted, double bound)
+static double cost_of(const group *self, const piece *tile, const box *place, wish wanted,
+                      double bound)
 {
     const piece *whole = place->whole;
     const double limit = limit_in(self, whole), cap = whole->scale > 0 ? whole->scale : 1;
@@ -134,7 +152,8 @@ static double cost_of(const group *self, const piece *tile, const box *place, wi
     for (size_t first = 0; first < tile->array.count; first += length) {
         const size_t start = row_start(place, first);
         for (size_t k = 0; k < length; k++) {
-            const double gap = gap_between(self, whole->array.values[start + k], tile->array.values[first + k]);
+            const double gap =
+                gap_between(self, whole->array.values[start + k], tile->array.values[first + k]);
             cost += gap < cap ? gap / cap : 1;
             if (cost >= bound || (wanted.must_agree && gap > limit) ||
                 (!wanted.may_share && whole->claimed[start + k]))
@@ -159,14 +178,16 @@ static void claim(piece *tile, const box *place)
 
 static bool seek(group *self, piece *tile, wish wanted)
 {
-    const double enough = CLOSE_ENOUGH * self->pairing->comparison->tolerance * (double)tile->array.count;
+    const double enough =
+        CLOSE_ENOUGH * self->pairing->comparison->tolerance * (double)tile->array.count;
     double least = INFINITY;
     box best = {0}, place;
     for (size_t k = 0; k < self->wholes.count && least > enough; k++) {
         piece *whole = &self->wholes.at[(self->next + k) % self->wholes.count];
         if (!wanted.may_share && whole->free < tile->array.count)
             continue;
-        for (bool more = first_box(whole, tile, &place); more && least > enough; more = next_box(&place)) {
+        for (bool more = first_box(whole, tile, &place); more && least > enough;
+             more = next_box(&place)) {
             const double cost = cost_of(self, tile, &place, wanted, least);
             if (cost < least) {
                 least = cost;
@@ -193,7 +214,8 @@ static void place_twins(group *self, const pl_map *by_identity, bool must_agree)
     }
 }
 
-static void place_tiles(group *self)
+/* Gives how many agree. */
+static size_t place_tiles(group *self)
 {
     pl_map by_identity = {0};
     for (size_t k = 0; k < self->wholes.count; k++)
@@ -202,8 +224,16 @@ static void place_tiles(group *self)
     for (size_t k = 0; k < self->tiles.count; k++)
         if (!self->tiles.at[k].place.whole)
             seek(self, &self->tiles.at[k], (wish){.must_agree = true});
+    size_t agreeing = 0;
+    for (size_t k = 0; k < self->tiles.count; k++)
+        agreeing += self->tiles.at[k].place.whole != NULL;
     place_twins(self, &by_identity, false);
     pl_map_release(&by_identity);
+    return agreeing;
+}
+
+static void place_leftovers(group *self)
+{
     bool covers = true;
     for (size_t k = 0; covers && k < self->tiles.count; k++) {
         piece *tile = &self->tiles.at[k];
@@ -250,18 +280,24 @@ static void set_figures(pl_pair *pair, const sums *total, double scale)
 {
     const long double norms = sqrtl(total->squares[PL_SIDE_A] * total->squares[PL_SIDE_B]);
     const bool has_numbers = total->finite > 0;
-    pair->cosine = norms > 0 ? (double)(total->products / norms) : has_numbers ? total->gaps == 0 : NAN;
+    pair->cosine = norms > 0     ? (double)(total->products / norms)
+                   : has_numbers ? total->gaps == 0
+                                 : NAN;
     pair->absolute = has_numbers ? total->widest : NAN;
     pair->rms = has_numbers ? (double)sqrtl(total->gaps / (long double)total->finite) : NAN;
-    pair->relative = total->has_lone_nan ? INFINITY : scale > 0 ? total->widest / scale : total->widest;
+    pair->relative = total->has_lone_nan ? INFINITY
+                     : scale > 0         ? total->widest / scale
+                                         : total->widest;
     pair->agrees = pair->differing == 0;
 }
 
-static void note_difference(pl_entry *const entries[2], const pl_array sides[2], double limit, const char *where)
+static void note_difference(pl_entry *const entries[2], const pl_array sides[2], double limit,
+                            const char *where)
 {
     pl_difference difference;
     pl_values_compare(&sides[PL_SIDE_A], &sides[PL_SIDE_B], 0, &difference);
-    pl_values_compare(&sides[PL_SIDE_A], &sides[PL_SIDE_B], difference.scale > 0 ? limit / difference.scale : 0, &difference);
+    pl_values_compare(&sides[PL_SIDE_A], &sides[PL_SIDE_B],
+                      difference.scale > 0 ? limit / difference.scale : 0, &difference);
     pl_text text = {0};
     pl_text_add(&text, where);
     pl_difference_print(&text, &difference);
@@ -271,6 +307,7 @@ static void note_difference(pl_entry *const entries[2], const pl_array sides[2],
         if (entry->differs)
             continue;
         entry->differs = true;
+        entry->holds_unwritten = side == PL_SIDE_B && difference.unwritten > 0;
         entry->difference = words;
         entry->rival = entries[!side];
         entry->worst = difference.worst;
@@ -304,9 +341,13 @@ static pl_status record_tile(group *self, piece *tile, sums *total)
     pair->differing += differing;
     set_figures(pair, total, whole->scale);
     if (differing)
-        note_difference(entries, sides, limit_in(self, whole),
-                        tile->array.count == whole->array.count ? ""
-                        : pl_intern_format("at %s of %s, the tile ", pl_element_text(whole->array.shape, row_start(place, 0)), pl_ints_text(whole->array.shape)));
+        note_difference(
+            entries, sides, limit_in(self, whole),
+            tile->array.count == whole->array.count
+                ? ""
+                : pl_intern_format("at %s of %s, the tile ",
+                                   pl_element_text(whole->array.shape, row_start(place, 0)),
+                                   pl_ints_text(whole->array.shape)));
     for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++) {
         entries[side]->is_paired = true;
         entries[side]->agreeing += differing ? 0 : tile->array.count;
@@ -325,9 +366,11 @@ static void equate_masks(group *self)
         for (size_t list = 0; list < PL_COUNT_OF(lists); list++)
             for (size_t k = 0; k < lists[list]->count; k++) {
                 const piece *item = &lists[list]->at[k];
-                for (size_t n = 0; !pl_record_is_named(item->entry->record) && n < item->array.count; n++) {
+                for (size_t n = 0;
+                     !pl_record_is_named(item->entry->record) && n < item->array.count; n++) {
                     double *value = &item->array.values[n];
-                    has_masks |= (*value <= -PL_LEAST_MASK && isfinite(*value)) || *value == pl_dtype_lowest(PL_FP16);
+                    has_masks |= (*value <= -PL_LEAST_MASK && isfinite(*value)) ||
+                                 *value == pl_dtype_lowest(PL_FP16);
                     *value = pass == 1 && *value <= NARROWED_MASK ? -INFINITY : *value;
                 }
             }
@@ -340,7 +383,8 @@ static pl_status load_pieces(const pl_entries *entries, pieces *list, pl_error *
     for (size_t k = 0; status == PL_OK && k < entries->count; k++) {
         const pl_record *record = entries->at[k]->record;
         piece item = {entries->at[k]};
-        const uint64_t op = pl_hash_mix(pl_hash_mix((uint64_t)record->op, (uint64_t)record->call), PL_KEY(record->shape));
+        const uint64_t op = pl_hash_mix(pl_hash_mix((uint64_t)record->op, (uint64_t)record->call),
+                                        PL_KEY(record->shape));
         const int64_t earlier = pl_map_get_index(&seen, op) + 1;
         pl_map_put_index(&seen, op, earlier);
         item.identity = pl_hash_mix(op, (uint64_t)earlier);
@@ -372,22 +416,14 @@ static bool record_other_shape(group *self)
     const piece *a = self->wholes.at, *b = self->tiles.at;
     if (!pl_record_is_named(a->entry->record) || !pl_record_is_named(b->entry->record))
         return false;
-    bool same = a->array.count == b->array.count;
-    const pl_ints *first = a->array.shape, *second = b->array.shape;
-    for (int i = 0, k = 0; same && i < first->count && k < second->count;) {
-        const bool skips = first->at[i] == 1 || second->at[k] == 1;
-        same = skips || first->at[i] == second->at[k];
-        const int step = !skips || first->at[i] == 1;
-        k += !skips || !step;
-        i += step;
-    }
-    if (same)
+    if (without_ones(a->array.shape) == without_ones(b->array.shape))
         return false;
     pl_comparison *comparison = self->pairing->comparison;
     note_difference((pl_entry *[]){a->entry, b->entry}, (pl_array[]){a->array, b->array}, 0, "");
     a->entry->is_paired = b->entry->is_paired = true;
     a->entry->pair = b->entry->pair = comparison->pairs.count;
-    PL_PUSH(&comparison->pairs, (pl_pair){a->entry->record, b->entry->record, first, 1, (int64_t)a->array.count, NAN, NAN, NAN, INFINITY});
+    PL_PUSH(&comparison->pairs, (pl_pair){a->entry->record, b->entry->record, a->array.shape, 1,
+                                          (int64_t)a->array.count, NAN, NAN, NAN, INFINITY});
     return true;
 }
 
@@ -406,9 +442,16 @@ static pl_status pair_pieces(group *self)
     }
     for (size_t k = 0; k < self->tiles.count; k++)
         balance -= (int64_t)self->tiles.at[k].array.count;
-    self->is_exact = balance == 0;
+    /* A view and a load of one shape need not have anything to do with each other. */
+    const pl_entry *one = self->tiles.at[0].entry, *other = self->wholes.at[0].entry;
+    self->is_exact =
+        balance == 0 && (!one->only_passes_on || one->record->opcode == other->record->opcode);
     PL_SORT(&self->tiles, largest_first);
-    place_tiles(self);
+    const size_t agreeing = place_tiles(self);
+    if (self->is_tentative &&
+        2 * agreeing <= PL_MIN(self->tiles.count, self->is_exact ? SIZE_MAX : self->wholes.count))
+        return PL_OK;
+    place_leftovers(self);
     PL_SORT(&self->tiles, in_order);
     sums *totals = PL_NEW(sums, self->wholes.count);
     pl_status status = PL_OK;
@@ -438,11 +481,12 @@ static void release_pieces(pieces *list)
     PL_VEC_FREE(list);
 }
 
-pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2])
+pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2], bool is_tentative)
 {
     const bool is_single = sides[PL_SIDE_A].count == 1 && sides[PL_SIDE_B].count == 1;
-    const bool a_is_finer = !is_single && largest_of(&sides[PL_SIDE_A]) < largest_of(&sides[PL_SIDE_B]);
-    group self = {pairing, a_is_finer ? PL_SIDE_A : PL_SIDE_B};
+    const bool a_is_finer =
+        !is_single && largest_of(&sides[PL_SIDE_A]) < largest_of(&sides[PL_SIDE_B]);
+    group self = {pairing, a_is_finer ? PL_SIDE_A : PL_SIDE_B, is_tentative};
     pl_status status = load_pieces(&sides[self.fine], &self.tiles, pairing->err);
     if (status == PL_OK)
         status = load_pieces(&sides[!self.fine], &self.wholes, pairing->err);

@@ -10,11 +10,11 @@ typedef struct mark {
     bool feeds;      /* a record that carries reads it */
     bool carries;    /* it does not agree, and nothing between it and an output does */
     bool is_tainted; /* it differs and carries, or follows from such a record */
-    bool is_vouched; /* it agrees, or merely passes on what does */
 } mark;
 
 typedef struct inquiry {
     pl_pairing *pairing;
+    int side; /* whose ops are blamed */
     const pl_entry *entries;
     size_t count;
     mark *marks;
@@ -78,7 +78,37 @@ static const pl_record *writer_of(const inquiry *self, const pl_entry *output)
     return output->record;
 }
 
-static const char *reason_for(const pl_entry *entry, bool inputs_agree)
+/* What lies between an op and the nearest tensors that agree. */
+typedef struct gap {
+    const pl_record *lone_op; /* one that computes or narrows, and is not paired in full */
+    bool has_moves;
+} gap;
+
+static gap gap_before(const pl_pairing *pairing, int side, const pl_entry *entry)
+{
+    const pl_entry *entries = pairing->entries[side];
+    const size_t position = (size_t)(entry - entries);
+    bool *reached = PL_NEW(bool, position + 1);
+    gap found = {0};
+    reached[position] = true;
+    for (size_t k = position + 1; k-- > 0 && !found.lone_op;) {
+        const pl_entry *at = &entries[k];
+        if (!reached[k] || (at != entry && (pl_entry_agrees(at) || pl_record_is_named(at->record))))
+            continue;
+        const pl_record *source =
+            at->sources && at->sources->count ? entries[at->sources->at[0]].record : NULL;
+        if (at != entry && source && !at->is_partial &&
+            (!at->only_passes_on || !pl_dtype_holds(at->record->dtype, source->dtype)))
+            found.lone_op = at->record;
+        found.has_moves |= at != entry;
+        for (int n = 0; at->sources && n < at->sources->count; n++)
+            reached[at->sources->at[n]] = true;
+    }
+    free(reached);
+    return found;
+}
+
+static const char *reason_for(const inquiry *self, const pl_entry *entry)
 {
     if (pl_record_is(entry->record, PL_RECORD_INPUT))
         return "the runs were given different inputs";
@@ -87,17 +117,30 @@ static const char *reason_for(const pl_entry *entry, bool inputs_agree)
     if (!entry->sources)
         return "it is the first that differs, though what it was computed from is not recorded";
     if (is_output(entry))
-        return "no tensor before the output differs";
+        return "no paired tensor before the output differs";
     if (entry->sources->count == 0)
         return "it reads no saved tensor, and its result differs";
-    return inputs_agree ? "its inputs agree and its result does not"
-                        : "its result differs, and none of the paired tensors before it does";
+    if (entry->holds_unwritten)
+        return "it reads elements that nothing wrote, or that another buffer has overwritten";
+    const gap own = gap_before(self->pairing, self->side, entry),
+              other = gap_before(self->pairing, !self->side, entry->rival);
+    const pl_record *lone = own.lone_op ? own.lone_op : other.lone_op;
+    if (lone)
+        return pl_intern_format(
+            "nothing paired before it differs, but only in %c does it follow %s%s%s",
+            'A' + (own.lone_op ? self->side : !self->side), pl_record_label(lone),
+            lone->origin ? " from " : "", lone->origin ? lone->origin : "");
+    return own.has_moves ? "its inputs agree before they are moved, and its result does not"
+                         : "its inputs agree and its result does not";
 }
 
-static void accuse(inquiry *self, const pl_entry *entry, bool inputs_agree)
+static void accuse(inquiry *self, const pl_entry *entry)
 {
     pl_comparison *comparison = self->pairing->comparison;
-    const pl_record *record = is_output(entry) && entry->record->shape == entry->rival->record->shape ? writer_of(self, entry) : entry->record;
+    const pl_record *record =
+        is_output(entry) && entry->record->shape == entry->rival->record->shape
+            ? writer_of(self, entry)
+            : entry->record;
     const uint64_t key = record->origin ? PL_KEY(record->origin) : (uint64_t)record->op;
     if (pl_map_get(&self->blamed, key) || comparison->findings.faults.count == MOST_CULPRITS)
         return;
@@ -105,7 +148,7 @@ static void accuse(inquiry *self, const pl_entry *entry, bool inputs_agree)
     comparison->pairs.at[entry->pair].is_culprit = true;
     pl_finding *finding =
         pl_finding_add(&comparison->findings.faults, PL_KIND_MISMATCH, "%s: against %s, %s%s",
-                       reason_for(entry, inputs_agree), pl_record_label(entry->rival->record),
+                       reason_for(self, entry), pl_record_label(entry->rival->record),
                        pl_starts_with(entry->difference, "at ") ? "" : "it ", entry->difference);
     finding->message = pl_record_placed(record, finding->message);
     finding->function = record->function;
@@ -119,24 +162,21 @@ static void find_culprits(inquiry *self)
     for (size_t k = 0; k < self->count; k++) {
         const pl_entry *entry = &self->entries[k];
         mark *own = &self->marks[k];
-        bool follows = false, inputs_agree = true;
+        bool follows = false;
         for (int n = 0; entry->sources && n < entry->sources->count; n++) {
             const pl_entry *source = &self->entries[entry->sources->at[n]];
             follows |= self->marks[entry->sources->at[n]].is_tainted;
             /* An op's own copy of an input does not say where it came from. */
             follows |= first && source->record->is_input && !source->is_paired;
-            inputs_agree &= self->marks[entry->sources->at[n]].is_vouched;
         }
         const bool is_wrong = entry->differs && own->carries;
         own->is_tainted = own->carries && (entry->differs || follows);
-        own->is_vouched =
-            pl_entry_agrees(entry) || (!entry->differs && entry->only_passes_on && inputs_agree);
         if (is_wrong && !follows && (entry->sources || (!first && !entry->record->is_input)))
-            accuse(self, entry, inputs_agree);
+            accuse(self, entry);
         first = first || !is_wrong ? first : entry;
     }
     if (first && faults->count == 0)
-        accuse(self, first, false);
+        accuse(self, first);
 }
 
 static void warn_of_harmless(const inquiry *self)
@@ -191,7 +231,7 @@ void pl_pairing_conclude(pl_pairing *pairing)
                              !has_entry(pairing, PL_SIDE_A, knows_sources)
                          ? PL_SIDE_B
                          : PL_SIDE_A;
-    inquiry self = {pairing, pairing->entries[side], pairing->counts[side],
+    inquiry self = {pairing, side, pairing->entries[side], pairing->counts[side],
                     PL_NEW(mark, pairing->counts[side])};
     mark_carriers(&self, has_entry(pairing, side, is_output));
     find_culprits(&self);

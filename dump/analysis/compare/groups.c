@@ -1,12 +1,25 @@
 /* Sorts both sides' records into groups that may hold the same values. Each round takes what the
- * rounds before it left: things with one name; ops of one origin and kind; and last the results
- * that leave an origin, whichever op gave them. */
+ * rounds before it left: things with one name; ops of one origin and kind; the results that leave
+ * an origin, whichever op gave them; and the results of a fused op, which are those of a later
+ * origin in the other run. All of these are tried before any group is taken to differ. */
 #include "analysis/compare/pairing.h"
 
 #include "judge/values.h"
 #include "ops/ops.h"
 
-typedef enum round { BY_NAME, BY_KIND, BY_RESULT, ROUNDS } round;
+enum { MOST_FUSED = 3 };
+
+typedef struct round {
+    enum { BY_NAME, BY_KIND, BY_RESULT } basis;
+    bool is_tentative;
+    int fused[2]; /* how many later origins an op of that side has taken in */
+} round;
+
+typedef struct game {
+    pl_pairing *pairing;
+    bool uses_origins;
+    pl_map next_origin[2];
+} game;
 
 static bool is_in_family(const pl_record *record, pl_op_family family)
 {
@@ -50,6 +63,7 @@ static void describe_entries(const pl_recording *recording, pl_entry *entries)
             .is_partial = own.accumulate && own.origin == record->origin && record->origin &&
                           is_in_family(record, PL_FAMILY_MATMUL),
             .leaves_origin = !own.exist || own.are_several || own.origin != record->origin,
+            .next_origin = own.are_several || own.origin == record->origin ? NULL : own.origin,
         };
         const readers self = {true, pl_record_is_named(record), record->origin,
                               pl_record_is(record, "A_MULACC_B")};
@@ -61,12 +75,12 @@ static void describe_entries(const pl_recording *recording, pl_entry *entries)
 }
 
 /* As we or GE would name a file after it. Padding has no counterpart in a tensor without any. */
-static uint64_t name_key(const pl_record *record)
+static uint64_t name_key(const pl_record *record, const char *origin)
 {
-    if (!record->origin)
+    if (!origin)
         return 0;
     uint64_t key = 1;
-    for (const char *at = pl_path_safe_name(record->origin); *at; at++)
+    for (const char *at = pl_path_safe_name(origin); *at; at++)
         key = pl_hash_mix(key, *at == '.' || *at == ' ' ? '_' : (unsigned char)*at);
     return pl_hash_mix(key, record->is_padded);
 }
@@ -102,22 +116,25 @@ static uint64_t kind_key(const pl_entry *entry)
 }
 
 /* False if the entry takes no part in this round. */
-static bool key_of(const pl_entry *entry, round which, bool uses_origins, uint64_t *key)
+static bool key_of(const game *self, int side, const pl_entry *entry, round which, uint64_t *key)
 {
     const pl_record *record = entry->record;
     const bool is_named = pl_record_is_named(record);
     if (entry->is_paired || !record->load || pl_ints_product(record->shape) == 0)
         return false;
-    if (which == BY_KIND) {
-        *key = pl_hash_mix(uses_origins ? name_key(record) : 0, kind_key(entry));
+    const char *origin = record->origin;
+    for (int k = 0; k < which.fused[side] && origin; k++)
+        origin = pl_map_get(&self->next_origin[!side], PL_KEY(origin));
+    if (which.basis == BY_KIND) {
+        *key = pl_hash_mix(self->uses_origins ? name_key(record, origin) : 0, kind_key(entry));
         return !is_named;
     }
-    *key = pl_hash_mix(name_key(record), (uint64_t)record->port * 2 + record->is_input);
-    if (which == BY_NAME)
+    *key = pl_hash_mix(name_key(record, origin), (uint64_t)record->port * 2 + record->is_input);
+    if (which.basis == BY_NAME)
         return is_named;
     if (is_named)
         return !pl_record_is(record, PL_RECORD_INPUT) && !pl_record_is(record, PL_RECORD_OUTPUT);
-    return record->origin && entry->leaves_origin && !entry->only_passes_on &&
+    return origin && entry->leaves_origin && !entry->only_passes_on &&
            !pl_record_is(record, "CONSTANT");
 }
 
@@ -125,15 +142,16 @@ typedef struct bucket {
     pl_entries sides[2];
 } bucket;
 
-static pl_status play_round(pl_pairing *pairing, round which, bool uses_origins)
+static pl_status play_round(const game *self, round which)
 {
+    pl_pairing *pairing = self->pairing;
     PL_VEC(bucket) buckets = {0};
     pl_map by_key = {0};
     for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++)
         for (size_t k = 0; k < pairing->counts[side]; k++) {
             pl_entry *entry = &pairing->entries[side][k];
             uint64_t key;
-            if (!key_of(entry, which, uses_origins, &key))
+            if (!key_of(self, side, entry, which, &key))
                 continue;
             int64_t position = pl_map_get_index(&by_key, key);
             if (position < 0 || (size_t)position >= buckets.count) {
@@ -147,12 +165,41 @@ static pl_status play_round(pl_pairing *pairing, round which, bool uses_origins)
     for (size_t k = 0; k < buckets.count; k++) {
         pl_entries *sides = buckets.at[k].sides;
         if (status == PL_OK && sides[PL_SIDE_A].count && sides[PL_SIDE_B].count)
-            status = pl_pair_group(pairing, sides);
+            status = pl_pair_group(pairing, sides, which.is_tentative);
         PL_VEC_FREE(&sides[PL_SIDE_A]);
         PL_VEC_FREE(&sides[PL_SIDE_B]);
     }
     PL_VEC_FREE(&buckets);
     pl_map_release(&by_key);
+    return status;
+}
+
+static pl_status play_rounds(const game *self)
+{
+    PL_TRY(play_round(self, (round){BY_NAME}));
+    PL_TRY(play_round(self, (round){BY_KIND, .is_tentative = true}));
+    PL_TRY(play_round(self, (round){BY_RESULT, .is_tentative = true}));
+    for (int fused = 1; fused <= MOST_FUSED; fused++) {
+        PL_TRY(play_round(self, (round){BY_RESULT, true, {0, fused}}));
+        PL_TRY(play_round(self, (round){BY_RESULT, true, {fused, 0}}));
+    }
+    PL_TRY(play_round(self, (round){BY_KIND}));
+    return play_round(self, (round){BY_RESULT});
+}
+
+static pl_status pair_all(pl_pairing *pairing)
+{
+    game self = {pairing, share_origins(pairing)};
+    for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++)
+        for (size_t k = 0; k < pairing->counts[side]; k++) {
+            const pl_entry *entry = &pairing->entries[side][k];
+            if (entry->next_origin && !entry->only_passes_on)
+                pl_map_put(&self.next_origin[side], PL_KEY(entry->record->origin),
+                           entry->next_origin);
+        }
+    const pl_status status = play_rounds(&self);
+    pl_map_release(&self.next_origin[PL_SIDE_A]);
+    pl_map_release(&self.next_origin[PL_SIDE_B]);
     return status;
 }
 
@@ -178,10 +225,7 @@ pl_status pl_recordings_compare(const pl_recording *a, const pl_recording *b, do
                 comparison->tolerance = PL_MAX(
                     comparison->tolerance, pl_default_tolerance(sides[side]->records.at[k].dtype));
     }
-    const bool uses_origins = share_origins(&pairing);
-    pl_status status = PL_OK;
-    for (round which = 0; status == PL_OK && which < ROUNDS; which++)
-        status = play_round(&pairing, which, uses_origins);
+    const pl_status status = pair_all(&pairing);
     if (status == PL_OK)
         pl_pairing_conclude(&pairing);
     PL_SORT(&comparison->pairs, in_order_of_b);

@@ -10,11 +10,13 @@ enum { PL_SIDE_A, PL_SIDE_B };
 typedef struct pl_entry {
     const pl_record *record;
     const pl_ints *sources;
-    bool only_passes_on;  /* a move or a cast */
-    bool is_partial;      /* a sum that another matmul goes on with */
-    bool leaves_origin;   /* an op of another origin reads it, or nothing does */
-    size_t agreeing;      /* elements */
+    bool only_passes_on;     /* a move or a cast */
+    bool is_partial;         /* a sum that another matmul goes on with */
+    bool leaves_origin;      /* an op of another origin reads it, or nothing does */
+    size_t agreeing;         /* elements */
+    const char *next_origin; /* the one other origin that reads it, or NULL */
     bool is_paired, differs;
+    bool holds_unwritten;         /* where the other side has values */
     const char *difference;       /* in words, if it differs */
     const struct pl_entry *rival; /* the other side's, if it differs */
     size_t worst;                 /* its worst element, if it is paired whole */
@@ -43,7 +45,8 @@ static inline bool pl_record_is_named(const pl_record *record)
 }
 
 /* boxes.c: pairs what it can of two lists that may hold the same values, cut in different ways. */
-pl_status pl_pair_group(pl_pairing *pairing, const pl_entries group[2]);
+/* If `is_tentative`, it pairs nothing unless most tiles agree. */
+pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2], bool is_tentative);
 /* culprit.c */
 void pl_pairing_conclude(pl_pairing *pairing);
 

@@ -23,7 +23,7 @@ typedef struct candidate {
     size_t cause;
     int64_t rank;
     bool is_unmeasured;
-    bool is_settled; /* reported, or a mere consequence of a fault */
+    bool is_settled;      /* reported, or a mere consequence of a fault */
     bool has_accomplices; /* earlier causes, without which it is harmless */
     effect effect;
     pl_names path;
@@ -87,10 +87,11 @@ static effect effect_on(const study *self, const pl_outcome *trial, size_t outpu
         if (count <= count_not_finite(&self->baseline.outputs.at[output].array, false))
             return (effect){0};
         return (effect){true, INFINITY, name,
-                        pl_intern_format("output %s is NaN or infinite in %zu of %zu elements", name,
-                                         count, found->count)};
+                        pl_intern_format("output %s is NaN or infinite in %zu of %zu elements",
+                                         name, count, found->count)};
     }
-    const pl_difference wrong = difference_at(&self->ideal, trial, output, self->overflow->tolerance),
+    const pl_difference wrong =
+                            difference_at(&self->ideal, trial, output, self->overflow->tolerance),
                         moved = difference_at(&self->healed, trial, output, 0),
                         rounding = difference_at(&self->ideal, &self->healed, output, 0);
     const double harm = distance_of(&moved);
@@ -216,8 +217,9 @@ static pl_status hold_trials(study *self, pl_probe_phase phase, candidate *group
     probe->heals_followers = true;
     PL_TRY(sift(self, group, count, &found));
     for (size_t k = 0; found && k < count; k++)
-        group[k].is_settled = !group[k].effect.is_harmful &&
-                              (!is_primary(self, &group[k]) || probe->causes.at[group[k].cause].all.own == 0);
+        group[k].is_settled =
+            !group[k].effect.is_harmful &&
+            (!is_primary(self, &group[k]) || probe->causes.at[group[k].cause].all.own == 0);
     if (found || phase == PL_PROBE_IDEAL_TRIAL)
         return PL_OK;
     probe->heals_followers = false;
@@ -238,10 +240,11 @@ static size_t list_candidates(study *self)
         const pl_cause *cause = &self->probe.causes.at[k];
         if (pl_tally_count(cause->all) == 0)
             continue;
-        const bool is_first = cause->is_inherent && pl_dtype_is_float(cause->sample.dtype) && !isfinite(cause->sample.exact) && !isfinite(cause->sample.truth);
+        const bool is_first = cause->is_inherent && pl_dtype_is_float(cause->sample.dtype) &&
+                              !isfinite(cause->sample.exact) && !isfinite(cause->sample.truth);
         inherent += is_first;
-        PL_PUSH(&self->candidates,
-                (candidate){k, cause->rank - (is_first ? self->probe.ranked : 0), .effect.harm = -1});
+        PL_PUSH(&self->candidates, (candidate){k, cause->rank - (is_first ? self->probe.ranked : 0),
+                                               .effect.harm = -1});
     }
     PL_SORT(&self->candidates, by_rank);
     return inherent;
@@ -289,12 +292,14 @@ static void report(study *self, candidate *item)
     incident.path = item->path;
     item->path = (pl_names){0};
     const bool is_integer = !pl_dtype_is_float(cause->sample.dtype);
-    self->overflow->is_wrong_anyway |= incident.is_fault && cause->is_inherent && (is_integer || !isfinite(cause->sample.truth));
+    self->overflow->is_wrong_anyway |=
+        incident.is_fault && cause->is_inherent && (is_integer || !isfinite(cause->sample.truth));
     /* What the output is held against there rests on a made-up value. */
     if (is_integer && cause->event == PL_RANGE_INVALID && item->effect.output)
         incident.effect = pl_intern_format("output %s depends on it", item->effect.output);
     if (item->has_accomplices)
-        *message = pl_intern_format("%s; this does harm only together with earlier events", *message);
+        *message =
+            pl_intern_format("%s; this does harm only together with earlier events", *message);
     if (incident.is_fault && cause->all.on_device == 0)
         *message = pl_intern_format("%s; an earlier fault hides this for now", *message);
     pl_overflow_add(self->overflow, incident);
@@ -342,7 +347,8 @@ static void report_candidates(study *self)
     if (unmeasured)
         pl_finding_add(&self->overflow->findings.undecided, PL_KIND_NOT_JUDGED,
                        "the events of %zu later origins were not measured; fix these faults and "
-                       "run it again", unmeasured);
+                       "run it again",
+                       unmeasured);
 }
 
 static void blame_input(const study *self, const char *name, pl_dtype dtype)
@@ -352,7 +358,8 @@ static void blame_input(const study *self, const char *name, pl_dtype dtype)
     if (!given || !given->values || !pl_dtype_is_float(dtype))
         return;
     for (size_t k = 0; k < given->count; k++)
-        too_large += isfinite(given->values[k]) && !isfinite(pl_dtype_round(dtype, given->values[k]));
+        too_large +=
+            isfinite(given->values[k]) && !isfinite(pl_dtype_round(dtype, given->values[k]));
     const size_t nans = count_not_finite(given, true);
     const pl_range_event event = nans ? PL_RANGE_INVALID : PL_RANGE_OVERFLOW;
     const char *message =
@@ -360,9 +367,11 @@ static void blame_input(const study *self, const char *name, pl_dtype dtype)
              : pl_intern_format("input %s overflows %s in %zu of %zu elements", name,
                                 pl_dtype_name(dtype), too_large, given->count);
     if (nans || too_large)
-        pl_overflow_add(self->overflow,
-                        (pl_incident){{pl_intern(pl_range_event_name(event)), message, .pass_index = -1},
-                                      event, .is_fault = true, .harm = -1});
+        pl_overflow_add(self->overflow, (pl_incident){{pl_intern(pl_range_event_name(event)),
+                                                       message, .pass_index = -1},
+                                                      event,
+                                                      .is_fault = true,
+                                                      .harm = -1});
 }
 
 /* NaN that no op is to blame for must not pass for ok. */
@@ -435,8 +444,10 @@ static pl_status investigate(study *self, double tolerance)
     pl_probe *probe = &self->probe;
     PL_TRY(make_first_runs(self));
     const pl_dtype narrow = probe->narrowing.precision;
-    overflow->tolerance = tolerance >= 0 ? tolerance
-                          : fmax(self->ideal.tolerance, narrow == PL_FP32 ? 0 : pl_default_tolerance(narrow));
+    overflow->tolerance =
+        tolerance >= 0
+            ? tolerance
+            : fmax(self->ideal.tolerance, narrow == PL_FP32 ? 0 : pl_default_tolerance(narrow));
     if (stop_of(&self->ideal) || stop_of(&self->healed)) {
         pl_findings_append(&overflow->findings,
                            stop_of(&self->ideal) ? &self->ideal.findings : &self->healed.findings);
@@ -452,6 +463,7 @@ static pl_status investigate(study *self, double tolerance)
     for (size_t k = 0; k < probe->ops.count; k++)
         for (int event = 0; event < PL_RANGE_EVENTS; event++)
             probe->ranges.ops.at[k].events[event] = pl_tally_count(probe->ops.at[k].loud[event]);
+    pl_ranges_finish(&probe->ranges);
     overflow->ranges = probe->ranges;
     probe->ranges = (pl_ranges){0};
     return PL_OK;
@@ -482,8 +494,8 @@ pl_status pl_overflow_run(const pl_subject *subject, pl_narrowing narrowing, pl_
     if (mode == PL_DEVICE && narrowing.precision == PL_FP32)
         return pl_subject_run(subject, &(pl_runner){{mode}}, outcome, err);
     pl_probe probe = {narrowing};
-    const pl_status status =
-        pl_probe_run(&probe, subject, mode == PL_IDEAL ? PL_PROBE_IDEAL : PL_PROBE_DEVICE, outcome, err);
+    const pl_status status = pl_probe_run(
+        &probe, subject, mode == PL_IDEAL ? PL_PROBE_IDEAL : PL_PROBE_DEVICE, outcome, err);
     pl_probe_release(&probe);
     return status;
 }

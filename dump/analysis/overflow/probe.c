@@ -1,7 +1,6 @@
 #include "analysis/overflow/probe.h"
 
 #include "ir/numbers.h"
-#include "ir/query.h"
 #include "ops/keys.h"
 #include "ops/widths.h"
 
@@ -58,7 +57,9 @@ static bool is_narrowed(const pl_narrowing *narrowing, const pl_rounding *roundi
     return narrowing->precision != PL_FP32 &&
            (rounding->what == PL_ROUNDED_RESULT || rounding->what == PL_ROUNDED_OPERAND) &&
            !pl_op_has_trait(op, PL_MOVES_ONLY) && !pl_op_depends_on_width(op) &&
-           !pl_op_origin_is_listed(op, narrowing->keep_fp32) && !is_partial_sum(rounding);
+           !(narrowing->keep_fp32 &&
+             pl_origin_is_listed(pl_site_origin(rounding->site), narrowing->keep_fp32)) &&
+           !is_partial_sum(rounding);
 }
 
 static pl_dtype stored_as(const sight *self, pl_dtype dtype)
@@ -79,7 +80,9 @@ static unsigned traits_of(pl_dtype dtype, double value)
         return isnan(value) ? HAS_NAN : HAS_INFINITY;
     if (value > pl_dtype_highest(dtype) || value < pl_dtype_lowest(dtype))
         return HAS_HUGE;
-    return fabs(value) < pl_smallest_normal(dtype) && pl_dtype_round(dtype, value) != value ? HAS_TINY : 0;
+    return fabs(value) < pl_smallest_normal(dtype) && pl_dtype_round(dtype, value) != value
+               ? HAS_TINY
+               : 0;
 }
 
 static void survey_inputs(sight *self)
@@ -125,7 +128,8 @@ static int operands_of(const sight *self, size_t element, double operands[PL_SAM
     if (scalar_first)
         operands[count++] = self->scalar;
     for (int k = 0; k < rounding->input_count && count < PL_SAMPLE_OPERANDS; k++)
-        operands[count++] = broadcast_element(&rounding->inputs[k], rounding->values->shape, element);
+        operands[count++] =
+            broadcast_element(&rounding->inputs[k], rounding->values->shape, element);
     if (self->has_scalar && !scalar_first && count < PL_SAMPLE_OPERANDS)
         operands[count++] = self->scalar;
     return count;
@@ -140,8 +144,9 @@ static unsigned operand_traits(sight *self, size_t element)
         return traits | self->input_traits;
     }
     for (int k = 0; k < rounding->input_count; k++)
-        traits |= traits_of(stored_as(self, rounding->inputs[k].dtype),
-                            broadcast_element(&rounding->inputs[k], rounding->values->shape, element));
+        traits |=
+            traits_of(stored_as(self, rounding->inputs[k].dtype),
+                      broadcast_element(&rounding->inputs[k], rounding->values->shape, element));
     return traits;
 }
 
@@ -152,8 +157,9 @@ static pl_cause *cause_of(const sight *self, const event *what)
     if (known && *known)
         return &probe->causes.at[*known - 1];
     const char *origin = probe->ranges.ops.at[self->position].origin;
-    const uint64_t key = what->mask != 0 ? pl_hash_bytes(&what->mask, sizeof what->mask)
-                         : pl_hash_mix(origin ? PL_KEY(origin) : self->position, what->kind);
+    const uint64_t key = what->mask != 0
+                             ? pl_hash_bytes(&what->mask, sizeof what->mask)
+                             : pl_hash_mix(origin ? PL_KEY(origin) : self->position, what->kind);
     if (pl_map_get_index(&probe->cause_by_key, key) < 0) {
         pl_map_put_index(&probe->cause_by_key, key, (int64_t)probe->causes.count);
         PL_PUSH(&probe->causes, (pl_cause){what->kind, .is_mask = what->mask != 0});
@@ -170,7 +176,7 @@ static void consider_sample(sight *self, const event *what, pl_sample *sample)
     const bool is_larger = sample->op == self->position && sample->what == self->rounding->what &&
                            fabs(what->exact) > fabs(sample->exact);
     const bool is_loud = what->stored == 0, was_loud = sample->stored == 0;
-    const bool is_better = what->is_own != sample->is_own                          ? what->is_own
+    const bool is_better = what->is_own != sample->is_own                            ? what->is_own
                            : what->kind == PL_RANGE_UNDERFLOW && is_loud != was_loud ? is_loud
                                                                                      : is_larger;
     if (sample->suspect.opcode && !is_better)
@@ -178,10 +184,17 @@ static void consider_sample(sight *self, const event *what, pl_sample *sample)
     const pl_site site = self->rounding->site;
     pl_finding holder = {0};
     *sample = (pl_sample){*pl_finding_blame(&holder, site.function, site.op, NULL),
-                          self->position, self->rounding->what, self->dtype,
-                          self->rounding->values->shape, what->element, what->is_own,
-                          self->is_elementwise, .exact = what->exact, .stored = what->stored,
+                          self->position,
+                          self->rounding->what,
+                          self->dtype,
+                          self->rounding->values->shape,
+                          what->element,
+                          what->is_own,
+                          self->is_elementwise,
+                          .exact = what->exact,
+                          .stored = what->stored,
                           .truth = self->truth ? self->truth[what->element] : NAN};
+    sample->suspect.origin = self->probe->ranges.ops.at[self->position].origin;
     sample->suspect.call = site.call ? site.call->magic : PL_NO_MAGIC;
     if (self->is_elementwise) {
         sample->operand_count = operands_of(self, what->element, sample->operands);
@@ -216,7 +229,10 @@ static double settle(sight *self, const event *what)
         count(&probe->ops.at[self->position].loud[what->kind], probe->phase, what);
     }
     if (probe->phase == PL_PROBE_TRIAL)
-        return cause->is_healed || (probe->heals_followers && cause->is_primary && !cause->is_mask && !what->is_own) ? what->healed : what->stored;
+        return cause->is_healed || (probe->heals_followers && cause->is_primary &&
+                                    !cause->is_mask && !what->is_own)
+                   ? what->healed
+                   : what->stored;
     if (self->is_ideal && pl_dtype_is_float(self->dtype))
         return probe->phase == PL_PROBE_IDEAL_TRIAL && cause->is_healed ? STAND_IN : what->exact;
     return probe->phase == PL_PROBE_DEVICE ? what->stored : what->healed;
@@ -227,8 +243,8 @@ static bool is_pole(const sight *self, size_t element)
 {
     double operands[PL_SAMPLE_OPERANDS];
     const int count = self->is_elementwise ? operands_of(self, element, operands) : 0;
-    bool found = !self->is_elementwise || self->op->opcode == PL_OP_ATANH ||
-                 self->op->opcode == PL_OP_LOG1P;
+    bool found =
+        !self->is_elementwise || self->op->opcode == PL_OP_ATANH || self->op->opcode == PL_OP_LOG1P;
     for (int k = 0; k < count; k++)
         found = found || operands[k] == 0;
     return found;
@@ -240,17 +256,24 @@ static double round_not_finite(sight *self, size_t element, double exact, double
         return stored;
     const unsigned traits = operand_traits(self, element);
     /* The maximum of nothing is infinite by definition. */
-    const bool may_give_infinity = self->is_elementwise || pl_op_in_family(self->op, PL_FAMILY_COMPOSITE);
+    const bool may_give_infinity =
+        self->is_elementwise || pl_op_in_family(self->op, PL_FAMILY_COMPOSITE);
     const bool is_float = pl_dtype_is_float(self->dtype);
     if ((traits & HAS_NAN) || self->rounding->input_count == 0 ||
-        (isinf(exact) && !may_give_infinity) || ((traits & HAS_INFINITY) && (isinf(exact) || !is_float)))
+        (isinf(exact) && !may_give_infinity) ||
+        ((traits & HAS_INFINITY) && (isinf(exact) || !is_float)))
         return stored;
     const bool is_invalid = isnan(exact) || is_pole(self, element);
-    event what = {is_invalid ? PL_RANGE_INVALID : PL_RANGE_OVERFLOW, element, exact, stored,
-                  is_float ? stored : STAND_IN, .is_own = true};
+    event what = {is_invalid ? PL_RANGE_INVALID : PL_RANGE_OVERFLOW,
+                  element,
+                  exact,
+                  stored,
+                  is_float ? stored : STAND_IN,
+                  .is_own = true};
     if (is_float && self->truth && isfinite(self->truth[element]))
         what.healed = round_without_limits(self->dtype, self->truth[element]);
-    self->probe->ops.at[self->position].wants_truth |= is_float && self->probe->phase == PL_PROBE_HEALED;
+    self->probe->ops.at[self->position].wants_truth |=
+        is_float && self->probe->phase == PL_PROBE_HEALED;
     return settle(self, &what);
 }
 
@@ -282,7 +305,8 @@ static double mask_source(sight *self, size_t element, double exact)
     return source;
 }
 
-static double round_unusual(sight *self, pl_op_range *range, size_t element, double exact, double stored)
+static double round_unusual(sight *self, pl_op_range *range, size_t element, double exact,
+                            double stored)
 {
     const double size = fabs(exact);
     const bool may_be_mask = size * 2 >= pl_dtype_highest(PL_FP16) ||
@@ -316,7 +340,8 @@ static void round_floats(sight *self, pl_op_range *range, double *stored)
 {
     const pl_array *array = self->rounding->values;
     const pl_masks *masks = &self->probe->masks;
-    const double usual = fmin(self->most, masks->count ? masks->least : pl_dtype_highest(PL_FP16) / 2);
+    const double usual =
+        fmin(self->most, masks->count ? masks->least : pl_dtype_highest(PL_FP16) / 2);
     for (size_t k = 0; k < array->count; k++) {
         const double exact = array->values[k], size = fabs(exact);
         if (!isfinite(exact))
@@ -386,13 +411,19 @@ static sight look_at(pl_probe *probe, const pl_rounding *rounding)
 {
     const pl_op *op = rounding->site.op;
     const bool is_result = rounding->what == PL_ROUNDED_RESULT;
-    sight self = {probe, rounding, op, pl_ranges_enter(&probe->ranges, rounding->site.function, op),
+    sight self = {probe,
+                  rounding,
+                  op,
+                  pl_ranges_enter(&probe->ranges, rounding->site.function, op,
+                                  pl_site_origin(rounding->site)),
                   .narrows = is_narrowed(&probe->narrowing, rounding),
-                  .is_ideal = probe->phase == PL_PROBE_IDEAL || probe->phase == PL_PROBE_IDEAL_TRIAL};
+                  .is_ideal =
+                      probe->phase == PL_PROBE_IDEAL || probe->phase == PL_PROBE_IDEAL_TRIAL};
     self.dtype = stored_as(&self, rounding->values->dtype);
     self.least = pl_smallest_normal(self.dtype);
     self.most = pl_dtype_highest(self.dtype);
-    self.is_elementwise = is_result && (pl_op_in_family(op, PL_FAMILY_MAP) || !pl_op_info_of(op)->kernel);
+    self.is_elementwise =
+        is_result && (pl_op_in_family(op, PL_FAMILY_MAP) || !pl_op_info_of(op)->kernel);
     self.has_scalar = is_result && pl_op_has_trait(op, PL_TAKES_SCALAR) &&
                       pl_attrs_number(op->attrs, PL_KEY_SCALAR, &self.scalar);
     if (self.position == probe->ops.count)
@@ -424,7 +455,8 @@ static void round_values(void *context, const pl_rounding *rounding)
     PL_RESERVE(&probe->scratch, array->count + 1);
     pl_array stored = {self.dtype, array->shape, array->count, probe->scratch.at};
     const bool is_stored = rounding->stored && !self.is_ideal;
-    memcpy(stored.values, is_stored ? rounding->stored : array->values, array->count * sizeof(double));
+    memcpy(stored.values, is_stored ? rounding->stored : array->values,
+           array->count * sizeof(double));
     if (!rounding->stored)
         pl_result_round(&stored, self.is_ideal ? PL_IDEAL : PL_DEVICE);
     pl_op_range *range = &probe->ranges.ops.at[self.position];
@@ -435,7 +467,8 @@ static void round_values(void *context, const pl_rounding *rounding)
         range->elements += (int64_t)array->count;
     probe->elements += (int64_t)array->count;
     if (!works_on_bits(&self))
-        (pl_dtype_is_float(self.dtype) ? round_floats : round_integers)(&self, range, stored.values);
+        (pl_dtype_is_float(self.dtype) ? round_floats : round_integers)(&self, range,
+                                                                        stored.values);
     memcpy(array->values, stored.values, array->count * sizeof(double));
 }
 

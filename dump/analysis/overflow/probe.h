@@ -48,7 +48,7 @@ typedef struct pl_sample {
 typedef struct pl_cause {
     pl_range_event event;
     pl_tally all;
-    pl_tally loud;    /* without masks, and without subnormals that only lose digits */
+    pl_tally loud; /* without masks, and without subnormals that only lose digits */
     bool is_mask;
     bool is_inherent; /* ideal mode has it too */
     bool is_healed;   /* for a trial */

@@ -1,6 +1,5 @@
 #include "analysis/overflow/trail.h"
 
-#include "ir/query.h"
 #include "ops/ops.h"
 
 void pl_trail_start(pl_trail *trail, bool is_reference)
@@ -20,9 +19,10 @@ static uint64_t key_of(const pl_trail *trail, const pl_access *access)
 }
 
 /* Moves are passed over, unless the change starts in one. */
-static const char *name_of(const pl_op *op, bool starts)
+static const char *name_of(pl_site site, bool starts)
 {
-    const char *origin = pl_op_origin(op);
+    const pl_op *op = site.op;
+    const char *origin = pl_site_origin(site);
     if (!starts && (pl_op_has_trait(op, PL_MOVES_ONLY) || pl_op_in_family(op, PL_FAMILY_READ) ||
                     pl_op_in_family(op, PL_FAMILY_WRITE)))
         return NULL;
@@ -44,11 +44,12 @@ void pl_trail_step(pl_trail *trail, const pl_run_step *step)
         return;
     pl_trail_link link = {.parent = -1};
     for (int k = 0; k < step->read_count; k++) {
-        const int64_t from = pl_map_get_index(&trail->link_by_buffer, key_of(trail, &step->reads[k]));
+        const int64_t from =
+            pl_map_get_index(&trail->link_by_buffer, key_of(trail, &step->reads[k]));
         if (from >= 0 && (link.parent < 0 || trail->links.at[from].length + 1 < link.length))
             link = (pl_trail_link){NULL, from, trail->links.at[from].length + 1};
     }
-    link.name = name_of(step->site.op, link.parent < 0);
+    link.name = name_of(step->site, link.parent < 0);
     for (int k = 0; k < step->write_count; k++)
         pl_map_put_index(&trail->link_by_buffer, key_of(trail, &step->writes[k]),
                          (int64_t)trail->links.count);

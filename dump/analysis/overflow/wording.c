@@ -19,18 +19,20 @@ static const char *subject_of(const pl_sample *sample, int64_t count)
                                         [PL_ROUNDED_CONSTANT] = "constant value",
                                         [PL_ROUNDED_SCALAR] = "scalar",
                                         [PL_ROUNDED_OPERAND] = "operand value"};
-    return pl_intern_format("%lld %s%s", (long long)count, nouns[sample->what], count == 1 ? "" : "s");
+    return pl_intern_format("%lld %s%s", (long long)count, nouns[sample->what],
+                            count == 1 ? "" : "s");
 }
 
 static const char *message_of(const pl_cause *cause)
 {
     const pl_sample *sample = &cause->sample;
-    const int64_t loud = pl_tally_count(cause->loud), count = loud ? loud : pl_tally_count(cause->all);
+    const int64_t loud = pl_tally_count(cause->loud),
+                  count = loud ? loud : pl_tally_count(cause->all);
     const char *type = pl_dtype_name(sample->dtype), *what = subject_of(sample, count);
     const char *s = count == 1 ? "s" : "";
     if (cause->is_mask)
-        return pl_intern_format("%s does not fit %s, and so becomes %s", number(sample->exact), type,
-                                number(sample->stored));
+        return pl_intern_format("%s does not fit %s, and so becomes %s", number(sample->exact),
+                                type, number(sample->stored));
     if (cause->event == PL_RANGE_OVERFLOW)
         return pl_intern_format("%s overflow%s %s, which ends at %.6g", what, s, type,
                                 pl_dtype_highest(sample->dtype));
@@ -50,7 +52,10 @@ static const char *message_of(const pl_cause *cause)
 static void add_operands(pl_text *text, const pl_sample *sample)
 {
     for (int k = 0; k < sample->operand_count; k++)
-        pl_text_printf(text, "%s%s", k == 0 ? "" : sample->is_elementwise ? ", " : " and ",
+        pl_text_printf(text, "%s%s",
+                       k == 0                   ? ""
+                       : sample->is_elementwise ? ", "
+                                                : " and ",
                        number(sample->operands[k]));
 }
 

@@ -1,8 +1,8 @@
 /* passloupe compare: finds the op at which the saved tensors of two runs part. */
 #include "cli/cli.h"
 #include "cli/styled.h"
-#include "diff/print.h"
 #include "cli/verdict.h"
+#include "diff/print.h"
 #include "ranges/text.h"
 
 #include <cjson/cJSON.h>
@@ -16,21 +16,27 @@ static void print_text(const pl_comparison *comparison, pl_status verdict, const
     for (size_t k = 0; k < PL_MIN(findings->faults.count, CULPRITS_SHOWN); k++) {
         const pl_finding *fault = &findings->faults.at[k];
         const char *details = strstr(fault->message, ": ");
-        pl_lines_add(&lines, PL_STYLE_HEADING, "%s: %s", k == 0 ? "first difference" : "another", pl_suspect_text(fault->suspects));
-        pl_lines_add(&lines, PL_STYLE_PLAIN, "  %.*s", (int)(details - fault->message), fault->message);
+        pl_lines_add(&lines, PL_STYLE_HEADING, "%s: %s", k == 0 ? "first difference" : "another",
+                     pl_suspect_text(fault->suspects));
+        pl_lines_add(&lines, PL_STYLE_PLAIN, "  %.*s", (int)(details - fault->message),
+                     fault->message);
         pl_lines_add(&lines, PL_STYLE_PLAIN, " %s", details + 1);
         pl_lines_blank(&lines);
     }
     pl_comparison_lines(comparison, &lines);
-    pl_verdict_lines(&lines, &(pl_findings){.warnings = findings->warnings, .undecided = findings->undecided}, NULL, false);
+    pl_verdict_lines(
+        &lines, &(pl_findings){.warnings = findings->warnings, .undecided = findings->undecided},
+        NULL, false);
     pl_print_lines(&lines);
     size_t agreeing = 0;
     for (size_t k = 0; k < comparison->pairs.count; k++)
         agreeing += comparison->pairs.at[k].agrees;
-    pl_print("%s: %s of %s agree, at a tolerance of %g", pl_verdict_name(verdict), pl_count_text((int64_t)agreeing),
-             pl_counted((int64_t)comparison->pairs.count, "pair"), comparison->tolerance);
+    pl_print("%s: %s of %s agree, at a tolerance of %g", pl_verdict_name(verdict),
+             pl_count_text((int64_t)agreeing), pl_counted((int64_t)comparison->pairs.count, "pair"),
+             comparison->tolerance);
     if (comparison->unpaired[0] || comparison->unpaired[1])
-        pl_print("; %s of A and %s of B have no counterpart", pl_counted((int64_t)comparison->unpaired[0], "tensor"),
+        pl_print("; %s of A and %s of B have no counterpart",
+                 pl_counted((int64_t)comparison->unpaired[0], "tensor"),
                  pl_count_text((int64_t)comparison->unpaired[1]));
     pl_print("\n");
     if (table)
@@ -75,7 +81,8 @@ static pl_status write_table(const pl_comparison *comparison, const char *path, 
     return status;
 }
 
-static pl_status compare(const pl_arguments *arguments, pl_recording sides[2], pl_comparison *comparison, pl_error *err)
+static pl_status compare(const pl_arguments *arguments, pl_recording sides[2],
+                         pl_comparison *comparison, pl_error *err)
 {
     const char *table = pl_flag_value(arguments, "-o");
     double tolerance = -1;

@@ -2,8 +2,8 @@
 #include "cli/compile_flags.h"
 #include "cli/job.h"
 #include "cli/styled.h"
-#include "diff/print.h"
 #include "cli/verdict.h"
+#include "diff/print.h"
 #include "ir/opaque.h"
 #include "picture/picture.h"
 #include "ranges/text.h"
@@ -33,25 +33,30 @@ typedef struct hunt {
 static const char *first_given(const hunt *self, const pl_flag *flags)
 {
     for (; flags->name; flags++)
-        if (pl_flag_given(self->arguments, flags->name) && strcmp(flags->name, "--precision") != 0 &&
-            strcmp(flags->name, "--keep-fp32") != 0)
+        if (pl_flag_given(self->arguments, flags->name) &&
+            strcmp(flags->name, "--precision") != 0 && strcmp(flags->name, "--keep-fp32") != 0)
             return flags->name;
     return NULL;
 }
 
 static pl_status examine_recording(hunt *self, pl_error *err)
 {
-    static const pl_flag of_graphs[] = {{"--fix"}, {"--tolerance"}, {"--function"}, {"--data"}, {"--seed"}, {"--dim"}, {0}};
+    static const pl_flag of_graphs[] = {
+        {"--fix"}, {"--tolerance"}, {"--function"}, {"--data"}, {"--seed"}, {"--dim"}, {0}};
     const char *flag = first_given(self, of_graphs);
-    flag = flag ? flag : self->tuning.keep_fp32 ? "--keep-fp32" : first_given(self, pl_compile_flags);
+    flag = flag                     ? flag
+           : self->tuning.keep_fp32 ? "--keep-fp32"
+                                    : first_given(self, pl_compile_flags);
     if (flag)
-        return pl_fail(err, PL_BAD_INPUT,
-                       "%s needs a graph to run, and %s is a folder; a snapshot in a dump is DUMP:Pass",
-                       flag, self->operand);
+        return pl_fail(
+            err, PL_BAD_INPUT,
+            "%s needs a graph to run, and %s is a folder; a snapshot in a dump is DUMP:Pass", flag,
+            self->operand);
     PL_TRY(pl_recording_open(self->operand, &self->recording, err));
     for (size_t k = 0; k < self->recording.notes.count; k++)
         pl_warn("warning: %s", self->recording.notes.at[k]);
-    return pl_overflow_find_recorded(&self->recording, self->tuning.precision, &self->overflow, err);
+    return pl_overflow_find_recorded(&self->recording, self->tuning.precision, &self->overflow,
+                                     err);
 }
 
 /* A graph that `compile` would narrow goes through the same passes, so that both agree. */
@@ -60,10 +65,12 @@ static pl_status plan(hunt *self, pl_error *err)
     const pl_run_job *loaded = &self->loaded;
     const pl_operand *operand = &loaded->operand;
     const char *flag = first_given(self, pl_compile_flags);
-    self->narrowed = (pl_narrowed){loaded->subject, .narrowing = {self->tuning.precision, self->tuning.keep_fp32}};
+    self->narrowed = (pl_narrowed){loaded->subject,
+                                   .narrowing = {self->tuning.precision, self->tuning.keep_fp32}};
     pl_subject_settle(&self->narrowed.subject, &self->environments);
     if (flag && loaded->program)
-        return pl_fail(err, PL_BAD_INPUT, "%s: %s is part of a program with control flow, which runs as it was dumped",
+        return pl_fail(err, PL_BAD_INPUT,
+                       "%s: %s is part of a program with control flow, which runs as it was dumped",
                        flag, self->operand);
     const bool is_early = !loaded->program && !(operand->history && !operand->history->run) &&
                           !(loaded->graph->properties & (PL_PROP_TILED | PL_PROP_NARROWED)) &&
@@ -91,7 +98,8 @@ static pl_status examine_graph(hunt *self, pl_error *err)
     const pl_narrowing *narrowing = &self->narrowed.narrowing;
     const bool fixes = pl_flag_given(self->arguments, "--fix");
     if (narrowing->precision == PL_FP32 && (fixes || narrowing->keep_fp32))
-        return pl_fail(err, PL_BAD_INPUT, "%s needs --precision fp16 or bf16", fixes ? "--fix" : "--keep-fp32");
+        return pl_fail(err, PL_BAD_INPUT, "%s needs --precision fp16 or bf16",
+                       fixes ? "--fix" : "--keep-fp32");
     PL_TRY(pl_narrowed_examine(&self->narrowed, self->tolerance, &self->overflow, err));
     if (narrowing->keep_fp32 && self->overflow.compared) {
         pl_names origins = {0};
@@ -100,7 +108,8 @@ static pl_status examine_graph(hunt *self, pl_error *err)
         PL_VEC_FREE(&origins);
     }
     self->sought_fix = fixes && self->overflow.compared;
-    return self->sought_fix ? pl_fix_search(&self->narrowed, &self->overflow, &self->fix, err) : PL_OK;
+    return self->sought_fix ? pl_fix_search(&self->narrowed, &self->overflow, &self->fix, err)
+                            : PL_OK;
 }
 
 static pl_status draw(const hunt *self, const char *path, pl_error *err)
@@ -126,11 +135,12 @@ static void print_fix(const hunt *self)
     }
     pl_text word = {0};
     pl_text_add_shell_word(&word, fix->keep_fp32);
-    pl_print("fix: keep %zu%s of %s in FP32, and the outputs are off by %.2g%s\n  --keep-fp32 %s\n", fix->added,
-             self->narrowed.narrowing.keep_fp32 ? " more" : "", pl_counted((int64_t)fix->candidates, "origin"), fix->distance,
+    pl_print("fix: keep %zu%s of %s in FP32, and the outputs are off by %.2g%s\n  --keep-fp32 %s\n",
+             fix->added, self->narrowed.narrowing.keep_fp32 ? " more" : "",
+             pl_counted((int64_t)fix->candidates, "origin"), fix->distance,
              !self->narrowed.stops_at_casts ? ""
              : fix->holds_compiled          ? "; it holds after the whole pipeline too"
-                                            : "; after the whole pipeline it could not be confirmed",
+                                   : "; after the whole pipeline it could not be confirmed",
              word.chars);
     pl_text_release(&word);
 }
@@ -140,7 +150,8 @@ static void print_summary(const hunt *self, pl_status verdict)
     const pl_overflow *overflow = &self->overflow;
     const pl_findings *findings = &overflow->findings;
     const pl_dtype precision = self->narrowed.narrowing.precision;
-    pl_print("%s: %s, %s", pl_verdict_name(verdict), pl_counted((int64_t)findings->faults.count, "fault"),
+    pl_print("%s: %s, %s", pl_verdict_name(verdict),
+             pl_counted((int64_t)findings->faults.count, "fault"),
              pl_counted((int64_t)findings->warnings.count, "warning"));
     if (self->recording.folder) {
         pl_print(" in %s; values that underflowed or wrapped cannot be seen there\n",
@@ -151,16 +162,21 @@ static void print_summary(const hunt *self, pl_status verdict)
         pl_print("; the graph did not run to its end\n");
         return;
     }
-    pl_print("; %s%s, ", precision == PL_FP32 ? "in the graph's own types" : pl_intern_format("in %s", pl_dtype_name(precision)),
+    pl_print("; %s%s, ",
+             precision == PL_FP32 ? "in the graph's own types"
+                                  : pl_intern_format("in %s", pl_dtype_name(precision)),
              self->loaded.inputs.folder ? "" : " and on generated inputs (see --data)");
     if (isinf(overflow->distance) || overflow->is_wrong_anyway)
         pl_print("the outputs are lost\n");
     else
-        pl_print("the outputs are off by %.2g, at a tolerance of %g\n", overflow->distance, overflow->tolerance);
+        pl_print("the outputs are off by %.2g, at a tolerance of %g\n", overflow->distance,
+                 overflow->tolerance);
     if (verdict == PL_OK && overflow->distance > overflow->tolerance)
         pl_print("that is ordinary rounding, which alone gives %.2g%s\n", overflow->rounding,
-                 precision == PL_FP32 || self->sought_fix ? "" : "; --fix finds ops to keep in FP32");
-    else if (verdict == PL_FAULT && precision != PL_FP32 && !self->sought_fix && !overflow->is_wrong_anyway)
+                 precision == PL_FP32 || self->sought_fix ? ""
+                                                          : "; --fix finds ops to keep in FP32");
+    else if (verdict == PL_FAULT && precision != PL_FP32 && !self->sought_fix &&
+             !overflow->is_wrong_anyway)
         pl_print("next: add --fix, to find the ops to keep in FP32\n");
 }
 
@@ -181,7 +197,8 @@ static void print_text(const hunt *self, pl_status verdict)
 
 static void add_details(cJSON *report, const pl_overflow *overflow)
 {
-    cJSON *next[] = {cJSON_GetObjectItem(report, "warnings")->child, cJSON_GetObjectItem(report, "findings")->child};
+    cJSON *next[] = {cJSON_GetObjectItem(report, "warnings")->child,
+                     cJSON_GetObjectItem(report, "findings")->child};
     for (size_t k = 0; k < overflow->incidents.count; k++) {
         const pl_incident *incident = &overflow->incidents.at[k];
         cJSON *entry = next[incident->is_fault];
@@ -220,7 +237,10 @@ static void print_json(const hunt *self)
     pl_json_add_figure(report, "distance", overflow->compared ? overflow->distance : NAN);
     pl_json_add_figure(report, "rounding", overflow->compared ? overflow->rounding : NAN);
     if (pl_flag_given(self->arguments, "--fix"))
-        pl_json_add_optional(report, "keep_fp32", !self->fix.found ? NULL : self->fix.keep_fp32 ? self->fix.keep_fp32 : "");
+        pl_json_add_optional(report, "keep_fp32",
+                             !self->fix.found      ? NULL
+                             : self->fix.keep_fp32 ? self->fix.keep_fp32
+                                                   : "");
     pl_ranges ranges = {0};
     pl_ranges_by_origin(&overflow->ranges, &ranges);
     pl_ranges_sort(&ranges);
@@ -237,7 +257,8 @@ static pl_status run_hunt(hunt *self, pl_error *err)
     PL_TRY(pl_precision_flags_apply(self->arguments, &self->tuning, err));
     PL_TRY(pl_flag_real(self->arguments, "--tolerance", 0, 1e9, &self->tolerance, err));
     if (path && !pl_picture_format_of(path, &self->picture.format))
-        return pl_fail(err, PL_BAD_INPUT, "-o %s: the picture must end in .svg, .png or .dot", path);
+        return pl_fail(err, PL_BAD_INPUT, "-o %s: the picture must end in .svg, .png or .dot",
+                       path);
     self->picture.title = pl_intern_format("Ranges of %s", self->operand);
     PL_TRY(pl_is_folder(self->operand) ? examine_recording(self, err) : examine_graph(self, err));
     if (path)

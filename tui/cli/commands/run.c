@@ -96,9 +96,11 @@ static void print_text(const job *self, pl_status verdict)
     for (size_t k = 0; k < outcome->outputs.count; k++)
         print_output(self, &outcome->outputs.at[k]);
     if (self->dump.folder)
-        pl_print("wrote %s to %s\n", pl_counted((int64_t)self->dumped, "tensor"), self->dump.folder);
+        pl_print("wrote %s to %s\n", pl_counted((int64_t)self->dumped, "tensor"),
+                 self->dump.folder);
     if (self->dump.statistics)
-        pl_print("wrote the statistics of %s to %s\n", pl_counted((int64_t)self->dumped, "tensor"), self->dump.statistics);
+        pl_print("wrote the statistics of %s to %s\n", pl_counted((int64_t)self->dumped, "tensor"),
+                 self->dump.statistics);
     pl_verdict_print(&outcome->findings, NULL);
     const char *mode = self->runner.executor                   ? "native"
                        : self->runner.options.mode == PL_IDEAL ? "ideal"
@@ -143,11 +145,13 @@ static void print_json(const job *self)
 
 static pl_status run_job(job *self, pl_error *err)
 {
-    PL_TRY(pl_run_job_prepare(self->arguments, self->arguments->operands.at[0], &self->loaded, err));
+    PL_TRY(
+        pl_run_job_prepare(self->arguments, self->arguments->operands.at[0], &self->loaded, err));
     PL_TRY(execute(self, err));
     if (self->tolerance < 0)
         self->tolerance = self->outcome.tolerance;
-    self->compared = pl_outcome_compare(&self->outcome, &self->loaded.dataset.expected, self->tolerance);
+    self->compared =
+        pl_outcome_compare(&self->outcome, &self->loaded.dataset.expected, self->tolerance);
     const char *folder = pl_flag_value(self->arguments, "-o");
     if (folder)
         PL_TRY(write_outputs(self, folder, err));
@@ -168,9 +172,11 @@ static pl_status parse_dump_flags(job *self, pl_error *err)
     pl_flag_list(self->arguments, "--op", &dump->ops);
     const bool dumps = dump->folder || dump->statistics;
     if (dump->ops.count > 0 && !dumps)
-        return pl_fail(err, PL_BAD_INPUT, "--op chooses the ops for --dump-tensors or --dump-stats");
+        return pl_fail(err, PL_BAD_INPUT,
+                       "--op chooses the ops for --dump-tensors or --dump-stats");
     if (dumps && self->runner.executor)
-        return pl_fail(err, PL_BAD_INPUT, "only the interpreter dumps tensors, so not with --native");
+        return pl_fail(err, PL_BAD_INPUT,
+                       "only the interpreter dumps tensors, so not with --native");
     return PL_OK;
 }
 
@@ -184,9 +190,8 @@ static pl_status parse_flags(job *self, pl_error *err)
     const char *folder = pl_flag_value(self->arguments, "-o");
     const char *given = pl_flag_value(self->arguments, "--data");
     struct stat output, data;
-    if (folder && given && stat(folder, &output) == 0 &&
-        stat(given, &data) == 0 && output.st_dev == data.st_dev &&
-        output.st_ino == data.st_ino)
+    if (folder && given && stat(folder, &output) == 0 && stat(given, &data) == 0 &&
+        output.st_dev == data.st_dev && output.st_ino == data.st_ino)
         return pl_fail(err, PL_BAD_INPUT, "-o %s would replace the expected outputs of --data",
                        folder);
     PL_TRY(parse_dump_flags(self, err));
