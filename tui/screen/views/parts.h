@@ -28,6 +28,6 @@ typedef struct pl_neighbour {
 typedef PL_VEC(pl_neighbour) pl_neighbours;
 
 /* Each op once. The caller frees the list. */
-pl_neighbours pl_neighbours_of(const pl_match_op *op, bool consumers);
+pl_neighbours pl_neighbours_of(const pl_match_op *entry, bool consumers);
 
 #endif
