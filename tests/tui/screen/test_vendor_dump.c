@@ -102,7 +102,7 @@ static void brackets_stay_on_the_op_through_tiling_and_outlining(void **state)
 {
     (void)state;
     pl_tmux_keys("f", "o");
-    pl_await("[graph] 20 GenerateMoveOp");
+    pl_await("[graph] 20 GenerateMoveOp", "╚ FAULT ═");
     pl_tmux_keys("]");
     pl_await("[graph] 21 CommonOperationEliminate (ok)  !10118 COPY_IN");
     pl_tmux_keys("}");
@@ -124,7 +124,7 @@ static void s_saves_the_view_and_asks_before_replacing(void **state)
 {
     (void)state;
     pl_tmux_keys("f", "o");
-    pl_await("[graph] 20 GenerateMoveOp");
+    pl_await("[graph] 20 GenerateMoveOp", "╚ FAULT ═");
     pl_tmux_keys("s", "Enter");
     pl_await("saved GenerateMoveOp-10118.svg");
     const char *picture = pl_test_read(pl_test_path("GenerateMoveOp-10118.svg"));
@@ -145,7 +145,7 @@ static void it_follows_the_size_of_the_window(void **state)
 {
     (void)state;
     pl_tmux_keys("f", "o");
-    pl_await("[graph] 20 GenerateMoveOp", "^A_MUL_B");
+    pl_await("[graph] 20 GenerateMoveOp", "╚ FAULT ═", "^A_MUL_B");
     pl_tmux("resize-window", "-x", "140", "-y", "50");
     pl_await("!10029 A_MUL_B");
     pl_tmux("resize-window", "-x", "2", "-y", "2");
