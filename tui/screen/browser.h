@@ -122,6 +122,11 @@ void pl_browser_seek_fault(pl_browser *browser);
 bool pl_op_leads_in(const pl_op *op);
 void pl_browser_enter_call(pl_browser *browser, const pl_match *match, const pl_match_op *op);
 void pl_browser_leave_call(pl_browser *browser, const pl_match *match, const pl_match_op *op);
+/* An op of a shared leaf has an origin under each CALL. This is the one that < leads to, or NULL.
+ */
+const char *pl_browser_origin(const pl_browser *browser, const pl_match_op *op);
+/* Words to follow it, which name that CALL; empty unless the leaf is shared. */
+const char *pl_browser_sharing(const pl_browser *browser, const pl_match_op *op);
 void pl_browser_draw(pl_browser *browser);
 
 #endif

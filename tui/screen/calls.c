@@ -1,4 +1,5 @@
 /* From a ROOT's CALL into its leaf and back, and likewise for the subgraphs of GE. */
+#include "ir/call_origins.h"
 #include "ir/opaque.h"
 #include "ir/query.h"
 #include "screen/browser.h"
@@ -21,17 +22,42 @@ static void enter_leaf(pl_browser *browser, const pl_match *match, const pl_matc
     pl_spot_select(&browser->spot, returns ? left : pl_match_find(match, side, leaf, first));
 }
 
-static void leave_leaf(pl_browser *browser, const pl_match *match, const pl_match_op *op)
+/* The CALL through which the op's leaf was entered, else its first; NULL outside a leaf. */
+static const pl_op *call_of(const pl_browser *browser, const pl_match_op *op, int64_t *count)
 {
-    const pl_function *root = match->graph[op->part->side]->root, *leaf = op->part->function;
+    const pl_function *root = pl_spot_match(&browser->spot)->graph[op->part->side]->root;
+    const pl_function *leaf = op->part->function;
     const pl_op *call = NULL;
-    int64_t count = 0;
+    *count = 0;
     for (const pl_op *at = root && root != leaf ? root->first_op : NULL; at; at = at->next) {
         if (at->opcode != PL_OP_CALL || at->call.callee != leaf->hash)
             continue;
         call = !call || at->magic == browser->call ? at : call;
-        count++;
+        ++*count;
     }
+    return call;
+}
+
+const char *pl_browser_origin(const pl_browser *browser, const pl_match_op *op)
+{
+    int64_t count;
+    return pl_op_origin_under(op->part->function, op->op, call_of(browser, op, &count));
+}
+
+const char *pl_browser_sharing(const pl_browser *browser, const pl_match_op *op)
+{
+    int64_t count;
+    const pl_op *call = call_of(browser, op, &count);
+    return count < 2 ? ""
+                     : pl_intern_format(" (under !root:%lld, one of %s of this leaf)",
+                                        (long long)call->magic, pl_counted(count, "CALL"));
+}
+
+static void leave_leaf(pl_browser *browser, const pl_match *match, const pl_match_op *op)
+{
+    const pl_function *root = match->graph[op->part->side]->root, *leaf = op->part->function;
+    int64_t count;
+    const pl_op *call = call_of(browser, op, &count);
     if (!call) {
         pl_browser_say(browser, !root          ? "there is no ROOT yet at this pass"
                                 : root == leaf ? "this is the ROOT"

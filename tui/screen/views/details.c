@@ -102,9 +102,10 @@ static void add_operands(pl_sheet *sheet, const pl_match_op *entry, bool outputs
 
 static void add_origin(const pl_browser *browser, pl_sheet *sheet, const pl_op *op)
 {
-    const char *origin = pl_op_origin(op);
-    pl_sheet_add(sheet, PL_STYLE_PLAIN, "origin: %s", origin ? origin : "none is recorded");
-    if (op->source.file)
+    const char *origin = pl_browser_origin(browser, browser->spot.op);
+    pl_sheet_add(sheet, PL_STYLE_PLAIN, "origin: %s%s", origin ? origin : "none is recorded",
+                 pl_browser_sharing(browser, browser->spot.op));
+    if (op->source.file && origin == pl_op_origin(op))
         pl_add_source(sheet, browser->request->history, op, 0);
     if (pl_op_originals_text(op))
         pl_sheet_add(sheet, PL_STYLE_PLAIN, "stands for: %s", pl_op_originals_text(op));

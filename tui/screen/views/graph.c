@@ -102,7 +102,7 @@ static box box_of(const drawing *d, const pl_neighbour *neighbour, bool is_consu
         box made = box_of_op(d, neighbour->op);
         /* The end of a path or of a node's name says the most. */
         const pl_op *op = neighbour->op->op;
-        const char *origin = pl_op_origin(op);
+        const char *origin = pl_browser_origin(d->browser, neighbour->op);
         if (origin)
             PL_PUSH(&made.lines,
                     pl_clipped_left(op->source.node ? origin : pl_path_name(origin), columns - 4));
@@ -127,7 +127,11 @@ static box box_of_focus(const drawing *d, const pl_match_op *op)
     line += pl_starts_with(line, op->op->name) ? strlen(op->op->name) : 0;
     if (*line)
         PL_PUSH(&made.lines, line + (*line == ' '));
+    const size_t origin_line = made.lines.count;
+    const char *origin = pl_browser_origin(d->browser, op);
     pl_op_details(d->match, op, &made.lines);
+    if (pl_op_origin(op->op) && origin != pl_op_origin(op->op))
+        made.lines.at[origin_line] = pl_clipped_left(origin, d->area.columns - 6);
     made.is_focus = true;
     return made;
 }

@@ -1,4 +1,5 @@
 /* The line of the kernel that an op came from or, for a model, all that came of the same node. */
+#include "ir/query.h"
 #include "screen/views/parts.h"
 
 #include <sys/stat.h>
@@ -93,6 +94,12 @@ static size_t add_kin(pl_sheet *sheet, const pl_match_op *selected)
 static size_t fill(pl_browser *browser, pl_sheet *sheet)
 {
     const pl_op *op = browser->spot.op->op;
+    const char *sharing = pl_browser_sharing(browser, browser->spot.op);
+    const char *origin = pl_browser_origin(browser, browser->spot.op);
+    if (origin != pl_op_origin(op))
+        pl_sheet_add(sheet, PL_STYLE_ODD, "it comes from %s%s; below is the first CALL's origin",
+                     origin, sharing)
+            ->wraps = true;
     if (op->source.file) {
         pl_sheet_add(sheet, PL_STYLE_HEADING, "%s", op->source.file);
         return pl_add_source(sheet, browser->request->history, op, INT32_MAX);
