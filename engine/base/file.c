@@ -67,11 +67,26 @@ static bool write_all(const char *path, const char *mode, const void *bytes, siz
     return fclose(file) == 0 && written;
 }
 
+/* The standard stream that is redirected to this file, or NULL. */
+static FILE *stream_into(const struct stat *file)
+{
+    struct stat facts;
+    for (int number = STDOUT_FILENO; number <= STDERR_FILENO; number++)
+        if (fstat(number, &facts) == 0 && facts.st_dev == file->st_dev &&
+            facts.st_ino == file->st_ino)
+            return number == STDOUT_FILENO ? stdout : stderr;
+    return NULL;
+}
+
 pl_status pl_file_write(const char *path, const void *bytes, size_t size, pl_error *err)
 {
-    /* Renaming over a device or a pipe would destroy it. */
+    /* Renaming would destroy a device, a pipe, or the link /dev/stdout. */
     struct stat facts;
-    if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+    const bool exists = stat(path, &facts) == 0;
+    FILE *stream = exists ? stream_into(&facts) : NULL;
+    if (stream)
+        return !size || fwrite(bytes, size, 1, stream) ? PL_OK : system_failure(path, "write", err);
+    if (exists && !S_ISREG(facts.st_mode))
         return write_all(path, "we", bytes, size) ? PL_OK : system_failure(path, "write", err);
 
     char *folder = pl_path_folder(path);

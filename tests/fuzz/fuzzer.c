@@ -1,5 +1,4 @@
 /* libFuzzer's entry points. $PASSLOUPE_FUZZ_TARGET names the target; without it they are listed. */
-#include "mutate.h"
 #include "targets.h"
 
 #include "cli/cli.h"
@@ -45,15 +44,26 @@ void __wrap_pl_guard_init(pl_guard *guard, char **argv)
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 
+/* A form feed in a binary file is seldom followed by a line of text. */
+static const char *next_file(const char *at, const char *end)
+{
+    for (; (at = memchr(at, '\f', (size_t)(end - at))); at++) {
+        const char *name_end = at + 1;
+        while (name_end < end && (unsigned char)*name_end >= ' ')
+            name_end++;
+        if (name_end > at + 1 && name_end < end && *name_end == '\n')
+            return at;
+    }
+    return end;
+}
+
 static void write_files(const char *at, const char *end, pl_names *paths)
 {
     (void)pl_path_remove("input", NULL);
+    at = next_file(at, end);
     for (const char *next; at < end; at = next) {
-        next = memchr(at + 1, '\f', (size_t)(end - at - 1));
-        next = next ? next : end;
-        const char *line_end = memchr(at, '\n', (size_t)(next - at));
-        if (*at != '\f' || !line_end)
-            continue;
+        const char *line_end = memchr(at, '\n', (size_t)(end - at));
+        next = next_file(line_end, end);
         char *path = pl_format("input/%.*s", (int)(line_end - at - 1), at + 1);
         char *folder = pl_path_folder(path);
         if (pl_path_stays_inside(path) && pl_folder_make(folder, NULL) == PL_OK &&
@@ -114,11 +124,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     pl_random random = {seed};
     pl_text input = {0};
     pl_text_add_span(&input, (const char *)data, size);
-    const bool keeps_syntax = target->syntax != PL_FUZZ_BYTES && pl_random_int(&random, 0, 2) != 0;
-    const bool changed =
-        keeps_syntax && size &&
-        (target->syntax == PL_FUZZ_ONNX ? pl_mutate_model : pl_mutate_text)(&input, &random) &&
-        input.length <= room;
+    const bool changed = target->mutate && size && pl_random_int(&random, 0, 2) != 0 &&
+                         target->mutate(&input, &random) && input.length <= room;
     if (changed)
         memcpy(data, input.chars, input.length);
     size = changed ? input.length : LLVMFuzzerMutate(data, size, room);

@@ -1,5 +1,6 @@
 #include "mutate.h"
 
+#include "ge_dump.pb-c.h"
 #include "onnx/proto.h"
 
 #include <ctype.h>
@@ -91,7 +92,7 @@ bool pl_mutate_text(pl_text *text, pl_random *random)
     return true;
 }
 
-/* Where a model keeps what can be changed. */
+/* Where a message keeps what can be changed. */
 typedef struct fields {
     PL_VEC(int64_t *) numbers;
     PL_VEC(int32_t *) codes;
@@ -115,7 +116,7 @@ static void gather(ProtobufCMessage *message, fields *found)
             count = *(protobuf_c_boolean *)((char *)message + field->quantifier_offset) != 0;
         }
         for (size_t i = 0; i < count; i++) {
-            if (field->type == PROTOBUF_C_TYPE_INT64)
+            if (field->type == PROTOBUF_C_TYPE_INT64 || field->type == PROTOBUF_C_TYPE_UINT64)
                 PL_PUSH(&found->numbers, (int64_t *)values + i);
             else if (field->type == PROTOBUF_C_TYPE_INT32)
                 PL_PUSH(&found->codes, (int32_t *)values + i);
@@ -137,10 +138,10 @@ static void gather(ProtobufCMessage *message, fields *found)
 
 static void change_field(const fields *found, pl_random *random)
 {
-    enum { LAST_ELEMENT_TYPE = 23 };
+    enum { LAST_CODE = 40 }; /* of element types and formats */
     const int64_t way = pl_random_int(random, 0, 7);
     if (way == 0 && found->codes.count) {
-        *ANY_OF(found->codes) = (int32_t)pl_random_int(random, 0, LAST_ELEMENT_TYPE);
+        *ANY_OF(found->codes) = (int32_t)pl_random_int(random, 0, LAST_CODE);
     } else if (way == 1 && found->counts.count) {
         --*ANY_OF(found->counts);
     } else if (way == 2 && found->names.count) {
@@ -152,23 +153,54 @@ static void change_field(const fields *found, pl_random *random)
     }
 }
 
-bool pl_mutate_model(pl_text *bytes, pl_random *random)
+/* Appends the changed message to `out`. */
+static bool change_message(const ProtobufCMessageDescriptor *kind, const char *bytes, size_t size,
+                           pl_random *random, pl_text *out)
 {
     pl_arena arena = {0};
-    ProtobufCMessage *model =
-        pl_proto_unpack(&pl__pb__model__descriptor, bytes->chars, bytes->length, &arena);
-    if (model) {
+    ProtobufCMessage *message = pl_proto_unpack(kind, bytes, size, &arena);
+    if (message) {
         fields found = {0};
-        gather(model, &found);
+        gather(message, &found);
         change_field(&found, random);
-        pl_text_truncate(bytes, 0);
-        pl_text_reserve(bytes, protobuf_c_message_get_packed_size(model));
-        bytes->length = protobuf_c_message_pack(model, (uint8_t *)bytes->chars);
+        pl_text_reserve(out, protobuf_c_message_get_packed_size(message));
+        out->length += protobuf_c_message_pack(message, (uint8_t *)out->chars + out->length);
         PL_VEC_FREE(&found.numbers);
         PL_VEC_FREE(&found.codes);
         PL_VEC_FREE(&found.names);
         PL_VEC_FREE(&found.counts);
     }
     pl_arena_release(&arena);
-    return model != NULL;
+    return message != NULL;
+}
+
+bool pl_mutate_model(pl_text *input, pl_random *random)
+{
+    pl_text old = *input;
+    *input = (pl_text){0};
+    pl_text_reserve(input, 0);
+    const bool changed =
+        change_message(&pl__pb__model__descriptor, old.chars, old.length, random, input);
+    pl_text_release(&old);
+    return changed;
+}
+
+bool pl_mutate_data_dump(pl_text *input, pl_random *random)
+{
+    uint64_t length;
+    const size_t length_at = strcspn(input->chars, "\n") + 1, header = length_at + sizeof length;
+    if (header > input->length)
+        return false;
+    memcpy(&length, input->chars + length_at, sizeof length);
+    if (length > input->length - header)
+        return false;
+    pl_text old = *input;
+    *input = (pl_text){0};
+    add_piece(input, &old, (span){0, header});
+    const bool changed =
+        change_message(&pl__ge__header__descriptor, old.chars + header, length, random, input);
+    memcpy(input->chars + length_at, &(uint64_t){input->length - header}, sizeof length);
+    add_piece(input, &old, (span){header + length, old.length});
+    pl_text_release(&old);
+    return changed;
 }

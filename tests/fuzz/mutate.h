@@ -6,9 +6,13 @@
 #include "base/random.h"
 #include "base/text.h"
 
+typedef bool pl_mutator(pl_text *input, pl_random *random);
+
 /* Replaces one number, word, list item or line of a text that is not empty. */
-bool pl_mutate_text(pl_text *text, pl_random *random);
+pl_mutator pl_mutate_text;
 /* Changes one field of an ONNX model. */
-bool pl_mutate_model(pl_text *bytes, pl_random *random);
+pl_mutator pl_mutate_model;
+/* Changes one field in the header of the first of several files of a GE data dump. */
+pl_mutator pl_mutate_data_dump;
 
 #endif

@@ -6,7 +6,8 @@ shopt -s extglob nullglob
 source=$(realpath "$(dirname "$0")/../..")
 passloupe=$(realpath "$1")
 rm -rf "$2"/{seeds,desk,made}
-mkdir -p "$2"/{seeds/{tifwkgr,json,control_flow,api_params,ge_text,npy,onnx,config},desk/data,made}
+mkdir -p "$2"/seeds/{tifwkgr,json,ge_text,onnx,control_flow,api_params,data_dump,tensor_dump} \
+    "$2"/{seeds/{npy,config},desk/{data,data_dump},made}
 cd "$2/made"
 seeds=../seeds desk=../desk
 
@@ -94,5 +95,34 @@ for file in "$source"/tests/dump/graph/ge/ge_*; do
     bundle "$file" >"$seeds/ge_text/${file##*/}"
 done
 bundle "$source"/tests/dump/graph/ge/ge_proto_* >"$seeds/ge_text/history"
+
+# data_dump NAME BYTES HEADER: a file of a GE data dump, with a header in protobuf's text form.
+data_dump() {
+    protoc-c --encode=pl.ge.Header -I "$source/dump/tensor/ge" ge_dump.proto <<<"$3" >header
+    {
+        printf '%b\0\0\0\0\0\0\0' "\\x$(printf %x "$(wc -c <header)")"
+        cat header
+        head -c "$2" <(yes '|{')
+    } >"$desk/data_dump/$1.1700000000000001"
+}
+data_dump Opdebug.Node_OpDebug.9.3 2048 'outputs {dtype: 4 shape {dims: 2048} size: 2048}'
+task=0
+for layout in '2 [2,19] [2,19]' '3 [1,2,2,1,16] [1,19,2,1]' '4 [2,1,16,16] [2,3,2,1]' \
+    '29 [2,1,16,16] [5,19]' '0 [1,3,2,4] [1,2,4,3]'; do
+    read -r format shape original <<<"$layout"
+    tensor="dtype: 2 format: $format shape {dims: $shape} original_shape {dims: $original} size: 1024"
+    task=$((task + 1))
+    data_dump "Add.a$task.$task.3" 2048 \
+        "op_name: 'a$task' inputs {$tensor} outputs {$tensor original {name: 'a$task'}}"
+    bundle "$desk/data_dump/Add.a$task."* >"$seeds/data_dump/$task"
+done
+bundle "$desk"/data_dump/{Opdebug*,Add.a1.*} >"$seeds/data_dump/alarm"
+# The newer record starts with a magic number and a flag.
+LC_ALL=C sed 's/\(\x80\x10\)|{$/\1ZZZZ\x00\x00\x00\x00\x01\x00\x00\x00\x00\x00\x00\x00/' \
+    "$seeds/data_dump/alarm" >"$seeds/data_dump/newer_alarm"
+rm "$desk"/data_dump/Opdebug*
+
+"$passloupe" run "$desk/scale.tifwkgr" --dump-tensors "$desk/tensor_dump" >/dev/null
+bundle "$desk"/tensor_dump/*.* | sed 's|\ftensor_dump/|\f|' >"$seeds/tensor_dump/scale"
 
 cp "$source"/samples/configs/* "$source"/tests/fuzz/config.json "$seeds/config"

@@ -3,7 +3,7 @@
 #ifndef PL_TESTS_FUZZ_TARGETS_H
 #define PL_TESTS_FUZZ_TARGETS_H
 
-#include <stdbool.h>
+#include "mutate.h"
 
 typedef enum pl_fuzz_rule {
     PL_FUZZ_ANY_STATUS,
@@ -18,13 +18,11 @@ typedef struct pl_fuzz_step {
     pl_fuzz_rule rule;
 } pl_fuzz_step;
 
-typedef enum pl_fuzz_syntax { PL_FUZZ_BYTES, PL_FUZZ_TEXT, PL_FUZZ_ONNX } pl_fuzz_syntax;
-
 enum { PL_FUZZ_MAX_STEPS = 12 };
 
 typedef struct pl_fuzz_target {
     const char *name;
-    pl_fuzz_syntax syntax;
+    pl_mutator *mutate; /* NULL leaves it all to libFuzzer */
     /* Where the input goes. If NULL it holds several files for the folder `input`, each after a
      * form feed and a line with its name. */
     const char *file;

@@ -3,6 +3,7 @@
 #include "diff/pattern.h"
 
 #include <omp.h>
+#include <sys/stat.h>
 
 enum { SUMMARY_WIDTH = 60 };
 
@@ -182,6 +183,10 @@ pl_log_row *pl_log_rows(const pl_history *history, const pl_series *series,
 
 pl_status pl_step_remarks(const pl_step *step, pl_names *remarks, pl_error *err)
 {
+    /* Any text passes for a log, so a link could put any file of the user's into a report. */
+    struct stat facts;
+    if (step->log_path && lstat(step->log_path, &facts) == 0 && S_ISLNK(facts.st_mode))
+        return pl_fail(err, PL_BAD_INPUT, "%s: a log that is a link is not read", step->log_path);
     pl_text contents = {0};
     pl_status status = step->log_path ? pl_file_read(step->log_path, &contents, err) : PL_OK;
     for (const char *at = pl_skip_bom(pl_text_string(&contents)); status == PL_OK && *at;) {

@@ -72,7 +72,9 @@ static pl_status write_outputs(const job *self, const char *folder, pl_error *er
 static void print_output(const job *self, const pl_output *output)
 {
     const pl_statistics all = pl_statistics_of(&output->array);
-    pl_print("%s: %s %s", output->name, pl_dtype_name(output->array.dtype),
+    pl_text name = {0};
+    pl_text_add_printable(&name, output->name);
+    pl_print("%s: %s %s", pl_text_intern(&name), pl_dtype_name(output->array.dtype),
              pl_ints_text(output->array.shape));
     if (all.finite)
         pl_print(", from %.6g to %.6g", all.lowest, all.highest);
