@@ -46,7 +46,7 @@ typedef struct group {
     int fine; /* the side of the tiles */
     bool is_tentative;
     pieces tiles, wholes;
-    bool is_exact; /* both sides have as many elements */
+    bool is_exact; /* the tiles must cover the wholes */
     size_t next;   /* the whole that matched last */
 } group;
 
@@ -442,10 +442,10 @@ static pl_status pair_pieces(group *self)
     }
     for (size_t k = 0; k < self->tiles.count; k++)
         balance -= (int64_t)self->tiles.at[k].array.count;
-    /* A view and a load of one shape need not have anything to do with each other. */
+    /* Partial results depend on the tiling, and a view and a load of one shape may be unrelated. */
     const pl_entry *one = self->tiles.at[0].entry, *other = self->wholes.at[0].entry;
-    self->is_exact =
-        balance == 0 && (!one->only_passes_on || one->record->opcode == other->record->opcode);
+    self->is_exact = balance == 0 && !one->is_partial &&
+                     (!one->only_passes_on || one->record->opcode == other->record->opcode);
     PL_SORT(&self->tiles, largest_first);
     const size_t agreeing = place_tiles(self);
     if (self->is_tentative &&

@@ -26,6 +26,11 @@ static bool is_output(const pl_entry *entry)
     return pl_record_is(entry->record, PL_RECORD_OUTPUT);
 }
 
+static bool is_argument(const pl_entry *entry)
+{
+    return is_output(entry) || pl_record_is(entry->record, PL_RECORD_INPUT);
+}
+
 static bool has_entry(const pl_pairing *pairing, int side, bool (*test)(const pl_entry *))
 {
     for (size_t k = 0; k < pairing->counts[side]; k++)
@@ -201,7 +206,8 @@ static void warn_of_harmless(const inquiry *self)
 static void note_unpaired(pl_pairing *pairing, int side)
 {
     pl_findings *findings = &pairing->comparison->findings;
-    const bool other_has_outputs = has_entry(pairing, !side, is_output);
+    /* A dump with inputs and no outputs is that of a run which stopped. */
+    const bool expects_outputs = has_entry(pairing, !side, is_argument);
     pl_text names = {0};
     size_t named = 0;
     for (size_t k = 0; k < pairing->counts[side]; k++) {
@@ -210,7 +216,7 @@ static void note_unpaired(pl_pairing *pairing, int side)
         if (entry->is_paired || !record->load || pl_ints_product(record->shape) == 0)
             continue;
         pairing->comparison->unpaired[side]++;
-        if (is_output(entry) && other_has_outputs)
+        if (is_output(entry) && expects_outputs)
             pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED, "output %s is only in %c",
                            record->origin, 'A' + side);
         else if (pl_record_is_named(record) && !record->is_input &&

@@ -60,8 +60,9 @@ static void describe_entries(const pl_recording *recording, pl_entry *entries)
             record,
             pl_recording_sources(recording, k),
             is_move(record) || converts,
-            .is_partial = own.accumulate && own.origin == record->origin && record->origin &&
-                          is_in_family(record, PL_FAMILY_MATMUL),
+            .is_partial = own.exist && own.origin == record->origin && record->origin &&
+                          (is_in_family(record, PL_FAMILY_PAIR) ||
+                           (own.accumulate && is_in_family(record, PL_FAMILY_MATMUL))),
             .leaves_origin = !own.exist || own.are_several || own.origin != record->origin,
             .next_origin = own.are_several || own.origin == record->origin ? NULL : own.origin,
         };

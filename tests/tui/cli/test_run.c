@@ -1,23 +1,7 @@
 /* `run` on single graphs, and on small programs laid out as PyPTO dumps them. */
+#include "support/commands.h"
 #include "support/findings.h"
 #include "support/onnx_model.h"
-#include "tensor/data.h"
-
-#define SAVE(folder, role, name, shape, ...)                                                       \
-    save(folder, role, name, shape, (const double[]){__VA_ARGS__})
-
-static void save(const char *folder, pl_data_role role, const char *name, const pl_ints *shape,
-                 const double *values)
-{
-    const pl_array array = {PL_FP32, shape, (size_t)pl_ints_product(shape), (double *)values};
-    pl_assert_ok(pl_data_write(pl_test_path(folder), role, name, &array, &pl_test_error));
-}
-
-static void expect(pl_test_outcome outcome, int status, const char *part)
-{
-    pl_assert_exit(outcome, status);
-    pl_assert_contains(status == 2 ? outcome.err : outcome.out, part);
-}
 
 static const char *negation(void)
 {
@@ -29,43 +13,45 @@ static void an_altered_output_is_found_and_placed(void **state)
 {
     (void)state;
     const char *graph = negation();
-    SAVE("altered", PL_DATA_INPUT, "x", PL_INTS(2, 2), 1, 2, 3, 4);
-    expect(pl_test_cli("run", graph, "--data", "altered"), 0, "nothing was compared");
-    SAVE("altered", PL_DATA_EXPECTED, "y", PL_INTS(2, 2), -1, -2, -3, -4);
-    expect(pl_test_cli("run", graph, "--data", "altered"), 0, "ok: 1 of 1 outputs compared");
-    SAVE("altered", PL_DATA_EXPECTED, "y", PL_INTS(2, 2), -1, -2, -3.5, -4);
-    expect(
+    PL_SAVE("altered", PL_DATA_INPUT, "x", PL_INTS(2, 2), 1, 2, 3, 4);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "altered"), 0, "nothing was compared");
+    PL_SAVE("altered", PL_DATA_EXPECTED, "y", PL_INTS(2, 2), -1, -2, -3, -4);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "altered"), 0,
+                   "ok: 1 of 1 outputs compared");
+    PL_SAVE("altered", PL_DATA_EXPECTED, "y", PL_INTS(2, 2), -1, -2, -3.5, -4);
+    pl_assert_says(
         pl_test_cli("run", graph, "--data", "altered"), 1,
         "output y differs in 1 of 4 elements, all inside [1:2, 0:1]; at [1, 0] it is -3, not -3.5");
-    expect(pl_test_cli("run", graph, "--data", "altered", "--json"), 1, "\"mismatch\"");
-    expect(pl_test_cli("run", graph, "--data", "altered", "--tolerance", "0.2"), 0, "matches");
-    SAVE("altered", PL_DATA_EXPECTED, "y", PL_INTS(4), -1, -2, -3, -4);
-    expect(pl_test_cli("run", graph, "--data", "altered"), 1, "[4]");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "altered", "--json"), 1, "\"mismatch\"");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "altered", "--tolerance", "0.2"), 0,
+                   "matches");
+    PL_SAVE("altered", PL_DATA_EXPECTED, "y", PL_INTS(4), -1, -2, -3, -4);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "altered"), 1, "[4]");
 }
 
 static void bad_data_and_flags_are_refused(void **state)
 {
     (void)state;
     const char *graph = negation();
-    expect(pl_test_cli("run", graph, "--data", "nowhere"), 2, "nowhere: not a folder");
-    SAVE("bad", PL_DATA_EXPECTED, "y", PL_INTS(2, 2), 1, 2, 3, 4);
-    expect(pl_test_cli("run", graph, "--data", "bad"), 2, "bad lacks the input x");
-    SAVE("bad", PL_DATA_INPUT, "x", PL_INTS(4), 1, 2, 3, 4);
-    expect(pl_test_cli("run", graph, "--data", "bad"), 2,
-           "x is [4] there, but the graph takes [2, 2]");
-    expect(pl_test_cli("run", graph, "--data", "bad", "-o", "bad/."), 2, "would replace");
-    expect(pl_test_cli("run", graph, "--dim", "n"), 2, "--dim takes NAME=N");
-    expect(pl_test_cli("run", graph, "--dim", "n=3"), 2, "n is no loop symbol");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "nowhere"), 2, "nowhere: not a folder");
+    PL_SAVE("bad", PL_DATA_EXPECTED, "y", PL_INTS(2, 2), 1, 2, 3, 4);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "bad"), 2, "bad lacks the input x");
+    PL_SAVE("bad", PL_DATA_INPUT, "x", PL_INTS(4), 1, 2, 3, 4);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "bad"), 2,
+                   "x is [4] there, but the graph takes [2, 2]");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "bad", "-o", "bad/."), 2, "would replace");
+    pl_assert_says(pl_test_cli("run", graph, "--dim", "n"), 2, "--dim takes NAME=N");
+    pl_assert_says(pl_test_cli("run", graph, "--dim", "n=3"), 2, "n is no loop symbol");
 }
 
 static void written_outputs_serve_as_expected_ones(void **state)
 {
     (void)state;
-    SAVE("inputs", PL_DATA_INPUT, "x", PL_INTS(2, 2), 1, 2, 3, 4);
+    PL_SAVE("inputs", PL_DATA_INPUT, "x", PL_INTS(2, 2), 1, 2, 3, 4);
     pl_assert_exit(pl_test_cli("run", negation(), "--data", "inputs", "-o", "results"), 0);
-    SAVE("results", PL_DATA_INPUT, "x", PL_INTS(2, 2), 1, 2, 3, 4);
-    expect(pl_test_cli("run", negation(), "--data", "results", "--tolerance", "0"), 0,
-           "y: FP32 [2, 2], from -4 to -1; matches");
+    PL_SAVE("results", PL_DATA_INPUT, "x", PL_INTS(2, 2), 1, 2, 3, 4);
+    pl_assert_says(pl_test_cli("run", negation(), "--data", "results", "--tolerance", "0"), 0,
+                   "y: FP32 [2, 2], from -4 to -1; matches");
 }
 
 static void an_expected_output_is_never_preloaded(void **state)
@@ -74,11 +60,11 @@ static void an_expected_output_is_never_preloaded(void **state)
     const char *graph = pl_test_write("half.tifwkgr", "input %x : fp32[1] \"x\"\n"
                                                       "%y : [2] = ASSEMBLE %x offset=[0]\n"
                                                       "output %y : \"y\"\n");
-    SAVE("half", PL_DATA_INPUT, "x", PL_INTS(1), 1);
-    SAVE("half", PL_DATA_EXPECTED, "y", PL_INTS(2), 1, 0);
-    expect(pl_test_cli("run", graph, "--data", "half"), 1, "1 not written");
-    SAVE("half", PL_DATA_INITIAL, "y", PL_INTS(2), 9, 0);
-    expect(pl_test_cli("run", graph, "--data", "half"), 0, "matches");
+    PL_SAVE("half", PL_DATA_INPUT, "x", PL_INTS(1), 1);
+    PL_SAVE("half", PL_DATA_EXPECTED, "y", PL_INTS(2), 1, 0);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "half"), 1, "1 not written");
+    PL_SAVE("half", PL_DATA_INITIAL, "y", PL_INTS(2), 9, 0);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "half"), 0, "matches");
 }
 
 static void the_tolerance_follows_the_narrowest_float(void **state)
@@ -87,23 +73,24 @@ static void the_tolerance_follows_the_narrowest_float(void **state)
     const char *text = "input %x : fp32[1] \"x\"\n%h : fp16 = CAST %x\n%y : fp32 = CAST %h\n"
                        "output %y : \"y\"\n";
     const char *graph = pl_test_write("narrow.tifwkgr", text);
-    SAVE("narrow", PL_DATA_INPUT, "x", PL_INTS(1), 2049);
-    SAVE("narrow", PL_DATA_EXPECTED, "y", PL_INTS(1), 2049);
-    expect(pl_test_cli("run", graph, "--data", "narrow"), 0, "tolerance of 0.02");
-    expect(pl_test_cli("run", graph, "--data", "narrow", "--tolerance", "0"), 1, "2048");
-    expect(pl_test_cli("run", graph, "--data", "narrow", "--tolerance", "0", "--ideal"), 0,
-           "ideal");
+    PL_SAVE("narrow", PL_DATA_INPUT, "x", PL_INTS(1), 2049);
+    PL_SAVE("narrow", PL_DATA_EXPECTED, "y", PL_INTS(1), 2049);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "narrow"), 0, "tolerance of 0.02");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "narrow", "--tolerance", "0"), 1, "2048");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "narrow", "--tolerance", "0", "--ideal"), 0,
+                   "ideal");
     pl_test_write("narrow.tifwkgr", pl_test_replace(text, "fp16", "bf16"));
-    expect(pl_test_cli("run", graph, "--data", "narrow"), 0, "tolerance of 0.05");
+    pl_assert_says(pl_test_cli("run", graph, "--data", "narrow"), 0, "tolerance of 0.05");
 }
 
 static void a_run_that_stops_names_the_op(void **state)
 {
     (void)state;
     const char *text = "input %x : fp32[2]\n%y : fp32[2] = !7 ASSEMBLE %x offset=[1]\noutput %y\n";
-    expect(pl_test_cli("run", pl_test_write("stops.tifwkgr", text)), 1, "!7 ASSEMBLE");
+    pl_assert_says(pl_test_cli("run", pl_test_write("stops.tifwkgr", text)), 1, "!7 ASSEMBLE");
     pl_test_write("stops.tifwkgr", pl_test_replace(text, "ASSEMBLE %x offset=[1]", "MYSTERY %x"));
-    expect(pl_test_cli("run", "stops.tifwkgr"), 125, "the opcode MYSTERY cannot be executed");
+    pl_assert_says(pl_test_cli("run", "stops.tifwkgr"), 125,
+                   "the opcode MYSTERY cannot be executed");
 }
 
 static void add_function(const char *dump, int hash, const char *body)
@@ -147,19 +134,20 @@ static void a_loop_carries_a_tensor_through_its_slot(void **state)
                  "input %o : fp32[2] \"INCAST_SYMBOL1\" slots=[6]\n"
                  "%y = SUB %o, %s\noutput %y : \"y\" slots=[2]\n");
     add_flow("carry", "3", true);
-    SAVE("carried", PL_DATA_INPUT, "x", PL_INTS(2), 1, 2);
-    SAVE("carried", PL_DATA_EXPECTED, "y", PL_INTS(2), 199, 8);
-    expect(pl_test_cli("run", "carry:AutoCast", "--data", "carried"), 0, "ok: 1 of 1");
-    expect(pl_test_cli("run", "carry:AutoCast^", "--data", "carried", "--function", "f_3"), 0,
-           "ok: 1 of 1");
+    PL_SAVE("carried", PL_DATA_INPUT, "x", PL_INTS(2), 1, 2);
+    PL_SAVE("carried", PL_DATA_EXPECTED, "y", PL_INTS(2), 199, 8);
+    pl_assert_says(pl_test_cli("run", "carry:AutoCast", "--data", "carried"), 0, "ok: 1 of 1");
+    pl_assert_says(pl_test_cli("run", "carry:AutoCast^", "--data", "carried", "--function", "f_3"),
+                   0, "ok: 1 of 1");
 
     add_flow("carry", "2000000", true);
-    expect(pl_test_cli("run", "carry:AutoCast", "--data", "carried"), 2, "limit of 1000000");
+    pl_assert_says(pl_test_cli("run", "carry:AutoCast", "--data", "carried"), 2,
+                   "limit of 1000000");
     pl_test_write("carry/kernel_aicpu/controlFlow_host_1.cpp", "uint64_t ControlFlowEntry() {\n");
-    expect(pl_test_cli("run", "carry:AutoCast"), 2,
-           "controlFlow_host_1.cpp:1: the file ends inside");
+    pl_assert_says(pl_test_cli("run", "carry:AutoCast"), 2,
+                   "controlFlow_host_1.cpp:1: the file ends inside");
     pl_assert_ok(pl_path_remove(pl_test_path("carry/kernel_aicpu"), &pl_test_error));
-    expect(pl_test_cli("run", "carry:AutoCast"), 125, "does not record its loops");
+    pl_assert_says(pl_test_cli("run", "carry:AutoCast"), 125, "does not record its loops");
 }
 
 static void an_output_is_written_through_its_reshape(void **state)
@@ -175,13 +163,14 @@ static void an_output_is_written_through_its_reshape(void **state)
                  "%o : [2,2] = ASSEMBLE %x offset=[i,0]\n"
                  "output %o : \"OUTCAST_SYMBOL0\" slots=[5]\n");
     add_flow("alias", "2", false);
-    SAVE("aliased", PL_DATA_INPUT, "x", PL_INTS(1, 2), 1, 2);
-    SAVE("aliased", PL_DATA_EXPECTED, "y", PL_INTS(4), 1, 2, 1, 2);
-    expect(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 0, "ok: 1 of 1");
+    PL_SAVE("aliased", PL_DATA_INPUT, "x", PL_INTS(1, 2), 1, 2);
+    PL_SAVE("aliased", PL_DATA_EXPECTED, "y", PL_INTS(4), 1, 2, 1, 2);
+    pl_assert_says(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 0, "ok: 1 of 1");
     add_flow("alias", "3", false);
-    expect(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 1, "with i=2");
+    pl_assert_says(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 1, "with i=2");
     add_flow("alias", "2", true);
-    expect(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 125, "was not dumped");
+    pl_assert_says(pl_test_cli("run", "alias:AutoCast", "--data", "aliased"), 125,
+                   "was not dumped");
 }
 
 static void an_input_may_also_be_an_output(void **state)
@@ -189,10 +178,11 @@ static void an_input_may_also_be_an_output(void **state)
     (void)state;
     const char *model = pl_test_onnx_save(
         pl_test_onnx_model(pl_test_onnx_graph("x:2", "Neg(x)>y", "x y"), 17), "through.onnx");
-    SAVE("through", PL_DATA_INPUT, "x", PL_INTS(2), 1, 2);
-    SAVE("through", PL_DATA_EXPECTED, "x.out", PL_INTS(2), 1, 2);
-    SAVE("through", PL_DATA_EXPECTED, "y", PL_INTS(2), -1, -2);
-    expect(pl_test_cli("run", model, "--data", "through"), 0, "ok: 2 of 2 outputs compared");
+    PL_SAVE("through", PL_DATA_INPUT, "x", PL_INTS(2), 1, 2);
+    PL_SAVE("through", PL_DATA_EXPECTED, "x.out", PL_INTS(2), 1, 2);
+    PL_SAVE("through", PL_DATA_EXPECTED, "y", PL_INTS(2), -1, -2);
+    pl_assert_says(pl_test_cli("run", model, "--data", "through"), 0,
+                   "ok: 2 of 2 outputs compared");
 }
 
 static void a_mismatch_is_undecided_once_integers_were_rounded(void **state)
@@ -203,11 +193,11 @@ static void a_mismatch_is_undecided_once_integers_were_rounded(void **state)
         "input %x : fp32[1] \"x\"\n"
         "%i : int64 = CAST %x\n%s = MUL %i, %i\n%d = SUB %s, %s\n%y : fp32 = CAST %d\n"
         "output %y : \"y\"\n");
-    SAVE("wide", PL_DATA_EXPECTED, "y", PL_INTS(1), 1);
-    SAVE("wide", PL_DATA_INPUT, "x", PL_INTS(1), 0x1p27);
-    expect(pl_test_cli("run", graph, "--data", "wide"), 125, "integers past 2^53");
-    SAVE("wide", PL_DATA_INPUT, "x", PL_INTS(1), 0x1p26);
-    expect(pl_test_cli("run", graph, "--data", "wide"), 1, "output y differs");
+    PL_SAVE("wide", PL_DATA_EXPECTED, "y", PL_INTS(1), 1);
+    PL_SAVE("wide", PL_DATA_INPUT, "x", PL_INTS(1), 0x1p27);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "wide"), 125, "integers past 2^53");
+    PL_SAVE("wide", PL_DATA_INPUT, "x", PL_INTS(1), 0x1p26);
+    pl_assert_says(pl_test_cli("run", graph, "--data", "wide"), 1, "output y differs");
 }
 
 static void one_output_never_replaces_another(void **state)
@@ -216,7 +206,7 @@ static void one_output_never_replaces_another(void **state)
     const char *graph =
         pl_test_write("twins.tifwkgr", "input %x : fp32[1]\n%a = NEG %x\n%b = ABS %x\n"
                                        "output %a : \"a/b\"\noutput %b : \"a_b\"\n");
-    expect(pl_test_cli("run", graph, "-o", "twins"), 2, "both be written to a_b.npy");
+    pl_assert_says(pl_test_cli("run", graph, "-o", "twins"), 2, "both be written to a_b.npy");
     assert_false(pl_is_folder(pl_test_path("twins")));
 }
 

@@ -39,6 +39,17 @@ static const char *first_given(const hunt *self, const pl_flag *flags)
     return NULL;
 }
 
+static pl_status explain_folder(const char *folder, pl_error *err)
+{
+    pl_history *history;
+    pl_error ignored;
+    if (pl_history_open(folder, &history, &ignored) != PL_OK)
+        return PL_BAD_INPUT;
+    pl_history_free(history);
+    return pl_fail(err, PL_BAD_INPUT, "%s; to run a snapshot of this dump, name it as %s:Pass",
+                   pl_intern(err->message), folder);
+}
+
 static pl_status examine_recording(hunt *self, pl_error *err)
 {
     static const pl_flag of_graphs[] = {
@@ -52,7 +63,8 @@ static pl_status examine_recording(hunt *self, pl_error *err)
             err, PL_BAD_INPUT,
             "%s needs a graph to run, and %s is a folder; a snapshot in a dump is DUMP:Pass", flag,
             self->operand);
-    PL_TRY(pl_recording_open(self->operand, &self->recording, err));
+    if (pl_recording_open(self->operand, &self->recording, err) != PL_OK)
+        return explain_folder(self->operand, err);
     for (size_t k = 0; k < self->recording.notes.count; k++)
         pl_warn("warning: %s", self->recording.notes.at[k]);
     return pl_overflow_find_recorded(&self->recording, self->tuning.precision, &self->overflow,
