@@ -2,6 +2,7 @@
 
 #include "dfx/gate.h"
 #include "dfx/plan.h"
+#include "graph/json/document.h"
 #include "plugin/bridge.h"
 
 #include <ctype.h>
@@ -150,6 +151,8 @@ pl_status pl_plugin_load(const char *path, pl_error *err)
     void *library = dlopen(strchr(path, '/') ? path : pl_intern_format("./%s", path), RTLD_LAZY);
     if (!library)
         return pl_fail(err, PL_BAD_INPUT, "cannot load the plugin %s", dlerror());
+    /* A plugin brings in our shared library, whose copy of the hooks knows none of our parses. */
+    pl_json_install_hooks();
     if (pl_map_get(&loaded, PL_KEY(library)))
         return PL_OK;
     pl_map_put(&loaded, PL_KEY(library), library);

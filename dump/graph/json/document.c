@@ -39,7 +39,7 @@ static void deallocate(void *block)
 }
 
 /* Before main, so that no other thread can be using cJSON. */
-__attribute__((constructor)) static void install_hooks(void)
+__attribute__((constructor)) void pl_json_install_hooks(void)
 {
     cJSON_InitHooks(&(cJSON_Hooks){allocate, deallocate});
 }

@@ -82,4 +82,7 @@ uint64_t pl_json_key(const pl_json *json, const cJSON *node, uint64_t use);
 
 void pl_json_print_string(pl_text *text, const char *string);
 
+/* Runs by itself before main. Call it again after loading a library that has a copy of it. */
+void pl_json_install_hooks(void);
+
 #endif
