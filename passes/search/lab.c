@@ -167,9 +167,11 @@ static pl_status apply_test(const pl_lab *lab, pl_observation *seen, pl_error *e
 static void catch_interrupts(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
+    struct sigaction earlier;
     for (size_t i = 0; i < PL_COUNT_OF(signals); i++)
-        if (signal(signals[i], on_interrupt) == SIG_IGN)
-            signal(signals[i], SIG_IGN);
+        if (sigaction(signals[i], NULL, &earlier) == 0 && earlier.sa_handler != SIG_IGN)
+            sigaction(signals[i], &action, NULL);
 }
 
 pl_status pl_lab_open(pl_lab *lab, pl_error *err)

@@ -130,7 +130,6 @@ static pl_status read_observation(const char *folder, pl_observation *seen, pl_e
 pl_status pl_worker_run(const char *folder, const pl_names *words, int verify_from,
                         pl_observation *seen, pl_error *err)
 {
-    pl_observation_release(seen);
     remove(path_in(folder, "verdict"));
     pl_names command = {0};
     PL_PUSH(&command, "/proc/self/exe");

@@ -22,7 +22,7 @@ typedef struct pl_observation {
 
 void pl_observation_release(pl_observation *seen);
 
-/* `words` are the arguments of compile, and `folder` is for scratch files. Replaces `seen`. */
+/* `words` are the arguments of compile, and `folder` is for scratch files. `seen` starts as {0}. */
 pl_status pl_worker_run(const char *folder, const pl_names *words, int verify_from,
                         pl_observation *seen, pl_error *err);
 

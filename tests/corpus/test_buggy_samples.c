@@ -29,7 +29,7 @@ static const sample samples[] = {
      "--insert BadPairNegate:ConstantFolding --insert BadPairSubtract:ConstantFolding"},
     {"BadHang", "hang", "onnx/llama", " BadHang/higher-rank-first/10030 ",
      "--insert BadHang:ConstantFolding --pass-timeout 0.1"},
-    {"BadBufferReuse", "overlap", "onnx/llama", "BadBufferReuse/reuse/",
+    {"BadBufferReuse", "overlap", "onnx/gpt2", "BadBufferReuse/reuse/",
      "--insert BadBufferReuse:OoOSchedule"},
 };
 
@@ -94,9 +94,9 @@ static void one_bad_rewrite_among_10000_takes_at_most_20_runs(void **state)
                    "#include <passloupe/plugin.h>\n#include <stdio.h>\n"
                    "static void run(loupe_context *cx) { fputc('x', fopen(\"runs\", \"a\")); }\n"
                    "LOUPE_PLUGIN(r) { loupe_register_pass(r, \"Count\", 0, run); }\n");
-    const pl_test_outcome found = pl_test_line(
-        "passloupe bisect chain.tifwkgr --plugin \"$BUILD/samples/buggy_passes.so\" "
-        "--plugin count.so --insert Count:ConstantFolding,BadPairSubtract:ConstantFolding");
+    const pl_test_outcome found =
+        pl_test_line("passloupe bisect chain.tifwkgr --plugin \"$BUILD/samples/buggy_passes.so\" "
+                     "--plugin count.so --passes Count,BadPairSubtract");
     pl_assert_contains(found.out, "1 of its 10,000 rewrites");
     pl_assert_contains(found.out, "--rewrites BadPairSubtract/subtract-zero/7321 ");
     assert_in_range(strlen(pl_test_read(pl_test_path("runs"))), 14, 20);
