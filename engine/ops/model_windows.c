@@ -284,6 +284,12 @@ pl_status pl_eval_pool(const pl_kernel_call *call, pl_error *err)
     const pl_array *x = &call->in[0];
     pl_window window;
     PL_TRY(pl_window_of(call->op->attrs, x->shape, NULL, &window, err));
+    /* No tensor bounds a window that is nearly all padding, yet each tap costs a sweep. */
+    enum { MOST_TAPS_PAST_IMAGE = 1 << 16 };
+    if (window.taps > window.input_size + MOST_TAPS_PAST_IMAGE)
+        return pl_fail(err, PL_BAD_INPUT,
+                       "its window is larger than the image by more than the limit of %d elements",
+                       MOST_TAPS_PAST_IMAGE);
     const bool is_max = call->op->opcode == PL_OP_MAX_POOL;
     for (size_t i = 0; i < call->out->count; i++)
         call->out->values[i] = is_max ? -INFINITY : 0;

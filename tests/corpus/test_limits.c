@@ -34,6 +34,22 @@ static void what_does_not_fit_is_refused_with_the_limit(void **state)
     pl_assert_contains(outcome.err, "too little memory");
 }
 
+static void a_few_bytes_cannot_ask_for_hours_or_gigabytes(void **state)
+{
+    (void)state;
+    pl_test_write("filled.tifwkgr", "%w : fp32[32768,32768] = CONSTANT random=1\noutput %w\n");
+    pl_test_outcome outcome = run_under("-v 1024000", "show filled.tifwkgr");
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, "limit of 2^28 elements");
+    pl_test_write("pool.tifwkgr", "input %x : fp32[1,1,4]\n"
+                                  "%y = MAX_POOL %x kernel=[1000001] pads=[500000,500000] "
+                                  "strides=[1] dilations=[1]\n"
+                                  "output %y\n");
+    outcome = run_under("-v 1024000", "run pool.tifwkgr");
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, "larger than the image");
+}
+
 /* Fewer bytes of stack an op than a chain of a million has of the usual 8 MB. */
 static void a_chain_needs_no_stack(void **state)
 {
@@ -65,6 +81,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_product_needs_no_room_for_openblas),
         cmocka_unit_test(what_does_not_fit_is_refused_with_the_limit),
+        cmocka_unit_test(a_few_bytes_cannot_ask_for_hours_or_gigabytes),
         cmocka_unit_test(a_chain_needs_no_stack),
         cmocka_unit_test(a_write_that_fails_leaves_the_old_file),
     };

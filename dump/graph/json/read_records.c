@@ -270,10 +270,16 @@ static void read_constant(pl_json_reader *reader, const cJSON *node, pl_op *op)
     pl_reals ideal = {0}, device = {0};
     read_reals(json, at[KEY_value], &ideal);
     read_reals(json, at[KEY_device], &device);
+    const pl_ints *shape = pl_json_ints(json, at[KEY_shape]);
     pl_error cause;
-    pl_status status = hash ? pl_op_set_stored(op, reader->constants, hash, &cause)
-                            : pl_op_set_values(op, dtype, pl_json_ints(json, at[KEY_shape]), &ideal,
-                                               &device, &cause);
+    pl_status status;
+    if (hash)
+        status = pl_op_set_stored(op, reader->constants, hash, &cause);
+    else if (shape && ideal.count == 1 && pl_ints_product(shape) > PL_INLINE_ELEMENTS)
+        status = pl_fail(&cause, PL_BAD_INPUT, "one value is given for a constant of shape %s",
+                         pl_ints_text(shape));
+    else
+        status = pl_op_set_values(op, dtype, shape, &ideal, &device, &cause);
     if (status != PL_OK)
         pl_json_fail(json, "%s", cause.message);
     PL_VEC_FREE(&ideal);

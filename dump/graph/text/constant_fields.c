@@ -69,8 +69,19 @@ static pl_type result_type(const pl_op *op)
                             : (pl_type){PL_DTYPE_UNKNOWN, NULL};
 }
 
+/* A few lines could otherwise ask for all of the machine's memory. */
+static pl_status count_made_up(int64_t elements, int64_t *total, pl_error *err)
+{
+    enum { MOST_MADE_UP = 1 << 28 };
+    if (elements > MOST_MADE_UP - *total)
+        return pl_fail(err, PL_BAD_INPUT,
+                       "filled and random constants are past the limit of 2^28 elements in a file");
+    *total += PL_MAX(elements, 0);
+    return PL_OK;
+}
+
 static pl_status apply(const pl_constant_fields *fields, pl_op *op, pl_constant_store *constants,
-                       pl_error *err)
+                       int64_t *made_up, pl_error *err)
 {
     if (fields->hash)
         return pl_op_set_stored(op, constants, fields->hash, err);
@@ -79,6 +90,8 @@ static pl_status apply(const pl_constant_fields *fields, pl_op *op, pl_constant_
     pl_type type = fields->type.shape ? fields->type : result_type(op);
     if (type.dtype == PL_DTYPE_UNKNOWN)
         type.dtype = PL_FP32;
+    if (type.shape && (fields->random || fields->ideal.count == 1))
+        PL_TRY(count_made_up(pl_ints_product(type.shape), made_up, err));
     if (fields->random)
         return set_random(op, type, fields->seed, err);
     if (!type.shape)
@@ -90,7 +103,7 @@ void pl_constant_fields_apply(pl_scanner *scanner, pl_constant_fields *fields, p
                               pl_constant_store *constants)
 {
     pl_error cause;
-    if (!scanner->failed && apply(fields, op, constants, &cause) != PL_OK)
+    if (!scanner->failed && apply(fields, op, constants, &scanner->made_up, &cause) != PL_OK)
         pl_scan_fail(scanner, "%s", cause.message);
     PL_VEC_FREE(&fields->ideal);
     PL_VEC_FREE(&fields->device);

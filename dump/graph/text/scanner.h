@@ -21,6 +21,7 @@ typedef struct pl_scanner {
     bool failed;
     pl_error *err;
     pl_map sym_by_text; /* a file repeats a few expressions many times */
+    int64_t made_up;    /* elements of the constants that were filled or drawn at random */
     pl_text scratch;
     PL_VEC(const pl_sym *) syms;
     PL_VEC(int64_t) ints;

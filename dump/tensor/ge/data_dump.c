@@ -92,7 +92,8 @@ static pl_status open_container(const pl_ge_file *file, container *c, pl_error *
     c->op_name = *header->op_name ? pl_intern(header->op_name) : file->name;
     list_entries(header, c);
     uint64_t next = sizeof length + length;
-    for (entry *e = c->entries.at; e < c->entries.at + c->entries.count; next += e++->size) {
+    for (size_t i = 0; i < c->entries.count; next += c->entries.at[i++].size) {
+        entry *e = &c->entries.at[i];
         e->start = next;
         if (e->size > size - next)
             return pl_fail(err, PL_BAD_INPUT,
