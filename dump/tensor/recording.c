@@ -148,14 +148,27 @@ pl_status pl_recording_open(const char *folder, pl_recording *recording, pl_erro
         PL_TRY(readers[k](recording, err));
     if (recording->records.count)
         return PL_OK;
+    if (recording->damage.count)
+        return pl_fail(err, PL_BAD_INPUT, "%s", recording->damage.at[0]);
     return pl_fail(err, PL_BAD_INPUT,
                    "%s holds no saved tensors; `passloupe run GRAPH --dump-tensors DIR` saves some",
                    folder);
+}
+
+void pl_recording_report_damage(const pl_recording *recording, pl_findings *findings)
+{
+    const pl_names *damage = &recording->damage;
+    if (damage->count == 1)
+        pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED, "%s", damage->at[0]);
+    else if (damage->count)
+        pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
+                       "%zu files were left out; the first is %s", damage->count, damage->at[0]);
 }
 
 void pl_recording_release(pl_recording *recording)
 {
     PL_VEC_FREE(&recording->records);
     PL_VEC_FREE(&recording->notes);
+    PL_VEC_FREE(&recording->damage);
     pl_arena_release(&recording->arena);
 }

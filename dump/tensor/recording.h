@@ -46,6 +46,7 @@ typedef struct pl_recording {
     const char *folder;
     PL_VEC(pl_record) records; /* in the order of execution, as far as that is known */
     pl_names notes;            /* what was skipped, to print as warnings */
+    pl_names damage;           /* why each file that was left out could not be read */
     pl_arena arena;
 } pl_recording;
 
@@ -56,6 +57,8 @@ typedef pl_status pl_recording_reader(pl_recording *recording, pl_error *err);
 /* Release it whatever the status. PL_BAD_INPUT if no reader finds a record. */
 pl_status pl_recording_open(const char *folder, pl_recording *recording, pl_error *err);
 void pl_recording_release(pl_recording *recording);
+/* Adds the files that were left out as undecided, so that no verdict on the rest is ok. */
+void pl_recording_report_damage(const pl_recording *recording, pl_findings *findings);
 
 pl_recording_reader pl_tensor_dump_read, pl_verify_dump_read;
 

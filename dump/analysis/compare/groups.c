@@ -229,6 +229,8 @@ pl_status pl_recordings_compare(const pl_recording *a, const pl_recording *b, do
     const pl_status status = pair_all(&pairing);
     if (status == PL_OK)
         pl_pairing_conclude(&pairing);
+    for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++)
+        pl_recording_report_damage(sides[side], &comparison->findings);
     PL_SORT(&comparison->pairs, in_order_of_b);
     free(pairing.entries[PL_SIDE_A]);
     free(pairing.entries[PL_SIDE_B]);

@@ -288,6 +288,7 @@ pl_status pl_overflow_find_recorded(const pl_recording *recording, pl_dtype prec
         report_values(&self, &reported, UNKNOWN);
         report_values(&self, &reported, WARNING);
         pl_map_release(&reported);
+        pl_recording_report_damage(recording, &overflow->findings);
     }
     free(self.readings);
     return status;

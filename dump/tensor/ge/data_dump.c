@@ -319,6 +319,17 @@ static void add_bare_alarm(const reader *r, size_t index)
     PL_PUSH(&r->recording->records, record);
 }
 
+/* A kill or a full disk cuts the last files short, and the rest are still worth reading. */
+static void read_or_leave_out(reader *r, size_t index)
+{
+    pl_error reason;
+    const size_t known = r->recording->records.count;
+    if ((is_opdebug(&r->files.at[index]) ? read_opdebug : add_op)(r, index, &reason) == PL_OK)
+        return;
+    r->recording->records.count = known;
+    PL_PUSH(&r->recording->damage, pl_intern(reason.message));
+}
+
 pl_status pl_ge_data_dump_read(pl_recording *recording, pl_error *err)
 {
     reader r = {recording};
@@ -326,11 +337,13 @@ pl_status pl_ge_data_dump_read(pl_recording *recording, pl_error *err)
     r.alarms = PL_NEW(const char *, r.files.count + 1);
     for (size_t i = 0; status == PL_OK && i < r.files.count; i++)
         if (is_opdebug(&r.files.at[i]))
-            status = read_opdebug(&r, i, err);
+            read_or_leave_out(&r, i);
     for (size_t i = 0; status == PL_OK && i < r.files.count; i++) {
+        const size_t known = recording->records.count;
         if (!is_opdebug(&r.files.at[i]))
-            status = add_op(&r, i, err);
-        else if (r.alarms[i])
+            read_or_leave_out(&r, i);
+        /* An alarm outlives the file of its op. */
+        if (r.alarms[i] && recording->records.count == known)
             add_bare_alarm(&r, i);
     }
     tell_caveats(&r);

@@ -425,10 +425,26 @@ static void a_fused_run_compares_with_an_unfused_one(void **state)
     }
 }
 
+static void a_file_that_is_cut_short_is_named_and_the_rest_is_read(void **state)
+{
+    (void)state;
+    write_pair(stamped("killed/Add.first.1.3", 1), "first", 1, 2);
+    write_bytes(stamped("killed/Add.last.3.3", 3), "\x15\0\0", 3);
+    pl_test_outcome outcome = pl_test_cli("overflow", "killed");
+    pl_assert_exit(outcome, 125);
+    pl_assert_contains(outcome.out, "Add.last.3.3");
+    pl_assert_exit(pl_test_cli("compare", "killed", "killed"), 125);
+    write_pair(stamped("killed/Mul.second.2.3", 2), "second", 2, INFINITY);
+    outcome = pl_test_cli("overflow", "killed");
+    pl_assert_exit(outcome, 1);
+    pl_assert_contains(outcome.out, "second");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_published_example_is_read),
+        cmocka_unit_test(a_file_that_is_cut_short_is_named_and_the_rest_is_read),
         cmocka_unit_test(layouts_are_undone_and_their_padding_dropped),
         cmocka_unit_test(what_cannot_be_undone_is_told),
         cmocka_unit_test(ops_come_by_step_and_time_under_their_true_names),
