@@ -42,6 +42,7 @@ void pl_address_space_restart(int argc, char **argv, char **environment)
     do
         PL_PUSH(&changed, *environment);
     while (*environment++);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     execve((const char *)getauxval(AT_EXECFN), argv, changed.at);
     PL_VEC_FREE(&changed);
 }

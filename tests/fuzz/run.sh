@@ -12,10 +12,12 @@ export ASAN_OPTIONS=quarantine_size_mb=32:malloc_context_size=4
 cd "$work/desk"
 for target; do
     mkdir -p "$work/corpus/$target" "$work/findings"
-    # libFuzzer's status tells only of its last job.
+    # With so many edges, entropic scheduling takes half of the time. libFuzzer's status tells only
+    # of its last job.
     PASSLOUPE_FUZZ_TARGET=$target "$work/fuzzer" "$work/corpus/$target" "$work/seeds/$target" \
         -fork=1 -ignore_crashes=1 -max_total_time="$seconds" -timeout=20 -malloc_limit_mb=512 \
-        -len_control=0 -close_fd_mask=3 -artifact_prefix="$work/findings/$target-" || true
+        -entropic=0 -mutate_depth=2 -len_control=0 -close_fd_mask=3 \
+        -artifact_prefix="$work/findings/$target-" || true
 done
 findings=$(find "$work/findings" -type f ! -name '*-slow-unit-*')
 [[ -z $findings ]] || {
