@@ -171,7 +171,7 @@ pl_status pl_extent_stated(pl_frame *frame, const pl_op *op, pl_dims *extent);
 pl_status pl_run_kernel(pl_frame *frame, const pl_op *op);
 
 /* rounding.c: these stand in for the plain steps when the run has a rounder. */
-pl_status pl_rounder_evaluate(pl_machine *machine, const pl_kernel_call *call);
+pl_status pl_rounder_evaluate(pl_machine *machine, const pl_kernel_call *plain);
 /* Gives a copy, in scratch room. */
 pl_status pl_rounder_constant(pl_machine *machine, const pl_constant *constant, pl_array *value);
 /* For a move that converts or accumulates. */

@@ -429,7 +429,7 @@ static bool record_other_shape(group *self)
 
 static pl_status pair_pieces(group *self)
 {
-    if (record_other_shape(self))
+    if (self->tiles.count == 0 || self->wholes.count == 0 || record_other_shape(self))
         return PL_OK;
     equate_masks(self);
     int64_t balance = 0;
