@@ -230,6 +230,8 @@ pl_suspect *pl_blame_site(pl_finding *finding, const pl_twins *twins, pl_site af
     if (!suspect)
         return NULL;
     suspect->call = after.call ? after.call->magic : PL_NO_MAGIC;
+    if (pl_site_origin(after))
+        suspect->origin = pl_site_origin(after);
     if (!twins)
         return suspect;
     pl_text changes = {0};
