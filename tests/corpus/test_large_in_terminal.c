@@ -4,7 +4,7 @@
 static void it_answers_keys_before_any_large_snapshot_is_read(void **state)
 {
     (void)state;
-    pl_start_held_browser(pl_test_corpus("pypto/large/decoder_layer"));
+    pl_start_held_browser(pl_test_corpus("pypto/large/decoder_layer"), "");
     pl_await("[passes]", "checking", " 5 ExpandFunction", "14 InsertOpForViewAssemble", "^10,301");
     pl_tmux_keys(":", "5", "Enter", "Enter");
     pl_await("[diff] 5 ExpandFunction", "loading");

@@ -22,11 +22,11 @@ int pl_held_open(const char *path, int flags, mode_t mode)
 }
 
 /* main() must hand any arguments to pl_cli_main. */
-static void pl_start_held_browser(const char *dump)
+static void pl_start_held_browser(const char *dump, const char *flags)
 {
     pl_test_write("held", "");
     pl_text command = {0};
-    pl_text_printf(&command, "/proc/%d/exe tui ", (int)getpid());
+    pl_text_printf(&command, "/proc/%d/exe tui %s ", (int)getpid(), flags);
     pl_text_add_shell_word(&command, dump);
     pl_tmux_start(pl_text_intern(&command));
 }

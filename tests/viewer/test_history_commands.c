@@ -65,6 +65,36 @@ static void a_growth_in_cost_fails_only_over_the_limit(void **state)
     assert_prints(0, "\"cost\":\t\"cycles\"", "log", "small", "--against", "large", "--json");
     assert_prints(0, "no cost differs", "log", "small", "--against", "small", "--fail-over", "0");
     assert_prints(2, "--against", "log", "small", "--fail-over", "10");
+    assert_prints(1, "over the limit", "log", "small", "--against", "large", "--fail-over", "2.5%");
+    assert_prints(2, "percentage", "log", "small", "--against", "large", "--fail-over", "5%x");
+}
+
+static void a_limit_is_undecided_unless_the_results_were_compared(void **state)
+{
+    (void)state;
+    static const char *const partial[][2] = {{"--dump", "none"}, {"--stop-after", "AutoCast"}};
+    for (size_t i = 0; i < PL_COUNT_OF(partial); i++) {
+        const char *dump = pl_intern_format("partial%zu", i);
+        pl_assert_exit(pl_test_cli("compile", "kernel.tifwkgr", "--tile", "16,16", "-o", dump,
+                                   partial[i][0], partial[i][1]),
+                       0);
+        assert_prints(125, "not compared", "log", dump, "--against", "small", "--fail-over", "500");
+        pl_assert_lacks(pl_test_cli("log", dump, "--against", "small").out, "no cost differs");
+    }
+}
+
+static void an_op_of_a_shared_leaf_has_an_origin_under_each_call(void **state)
+{
+    (void)state;
+    const char *path =
+        pl_test_write("layers.tifwkgr", "input %x : fp32[16,16]\ninput %w : fp32[16,16]\n"
+                                        "%a = !1 A_MUL_B %x, %w\n%b = !2 EXP %a node=\"first\"\n"
+                                        "%c = !3 A_MUL_B %b, %w\n%d = !4 EXP %c node=\"second\"\n"
+                                        "%y = !5 A_MUL_B %d, %w\noutput %y\n");
+    pl_assert_exit(pl_test_cli("compile", path, "-o", "layers"), 0);
+    assert_prints(0, "left !4 EXP to !leaf1:2, in the leaf that", "blame", "layers", "--op", "4");
+    assert_prints(0, "also from second", "blame", "layers:InsertSync", "--op", "leaf1:2");
+    assert_prints(0, "// first (+1 origin)", "diff", "layers", "--pass", "OoOSchedule", "--all");
 }
 
 static void only_a_comparison_of_two_operands_can_exit_1(void **state)
@@ -193,6 +223,8 @@ int main(void)
         cmocka_unit_test(log_shows_remarks_as_plain_text),
         cmocka_unit_test(log_of_an_op_lists_only_its_passes),
         cmocka_unit_test(a_growth_in_cost_fails_only_over_the_limit),
+        cmocka_unit_test(a_limit_is_undecided_unless_the_results_were_compared),
+        cmocka_unit_test(an_op_of_a_shared_leaf_has_an_origin_under_each_call),
         cmocka_unit_test(only_a_comparison_of_two_operands_can_exit_1),
         cmocka_unit_test(two_runs_part_where_their_options_do),
         cmocka_unit_test(pipelines_may_differ),

@@ -18,7 +18,7 @@ void pl_browser_seek_fault(pl_browser *browser)
         const pl_finding *fault = stop->findings.faults.at;
         const pl_suspect *suspect = fault && fault->suspect_count ? fault->suspects : NULL;
         browser->message = NULL;
-        browser->call = suspect ? suspect->call : PL_NO_MAGIC;
+        browser->spot.call = suspect ? suspect->call : PL_NO_MAGIC;
         pl_spot_go(&browser->spot, stop, suspect ? pl_suspect_reference(suspect) : NULL);
         pl_browser_open(browser, &pl_view_diff);
     }
@@ -52,7 +52,7 @@ static void search(pl_browser *browser, const char *text)
 }
 
 /* Magics and pass numbers can coincide: where ops are shown, the op wins. */
-static void go_to(pl_browser *browser, const char *text)
+void pl_browser_go_to(pl_browser *browser, const char *text)
 {
     pl_spot *spot = &browser->spot;
     const pl_view *view = pl_browser_top(browser)->view;
@@ -75,7 +75,7 @@ static void go_to(pl_browser *browser, const char *text)
 
 static void change_side(pl_browser *browser, const pl_match *match, const pl_match_op *op)
 {
-    const pl_match_op *other = pl_closest_relative(match, op);
+    const pl_match_op *other = pl_relative_under(match, op, &browser->spot.call);
     if (browser->spot.scene.is_single)
         pl_browser_say(browser, "there is only one snapshot here");
     else if (other)
@@ -175,7 +175,7 @@ static void act_anywhere(pl_browser *browser, pl_action action, const pl_row *ro
         find(browser, action == PL_DO_FIND_NEXT ? 1 : -1);
         break;
     case PL_DO_GO_TO:
-        pl_browser_ask(browser, ":", "", go_to);
+        pl_browser_ask(browser, ":", "", pl_browser_go_to);
         break;
     case PL_DO_SPLIT:
         browser->diff.is_split =
@@ -210,7 +210,9 @@ void pl_browser_act(pl_browser *browser, pl_action action)
     if (frame->is_current && frame->view->act && frame->view->act(browser, action, row))
         return;
     const size_t position = pl_sheet_position(&frame->sheet);
-    if (!frame->is_current || !pl_sheet_move(&frame->sheet, action))
+    if (action == PL_DO_LEFT && !frame->sheet.skipped)
+        pl_browser_say(browser, "nothing is hidden to the left; ? lists the keys");
+    else if (!frame->is_current || !pl_sheet_move(&frame->sheet, action))
         act_anywhere(browser, action, row);
     else if (pl_sheet_position(&frame->sheet) != position)
         pl_browser_moved(browser);

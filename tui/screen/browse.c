@@ -81,6 +81,7 @@ static void release(pl_browser *browser)
     pl_sheet_release(&browser->inquiry.answer);
     pl_map_release(&browser->diff.unfolded);
     pl_text_release(&browser->prompt.typed);
+    pl_map_release(&browser->answers);
     pl_gauge_release(&browser->gauge);
     pl_spot_release(&browser->spot);
     pl_survey_release(&browser->survey);
@@ -89,7 +90,8 @@ static void release(pl_browser *browser)
 pl_status pl_browse(const pl_browse_request *request, pl_error *err)
 {
     PL_TRY(pl_terminal_open(request->colour, err));
-    pl_browser browser = {.request = request, .gauge = {request->ranges, request->history}};
+    pl_browser browser = {
+        .request = request, .count = -1, .gauge = {request->ranges, request->history}};
     start(&browser);
     pthread_mutex_lock(&browser.survey.lock);
     while (!browser.has_quit)

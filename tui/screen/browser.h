@@ -77,6 +77,8 @@ struct pl_browser {
     const char *message; /* shown until the next key; interned, or NULL */
     const char *pattern; /* of the search, or NULL */
     pl_prompt prompt;
+    pl_map answers; /* the last one to each prompt, by its label */
+    int64_t count;  /* the number typed before a key, or -1 */
 
     pl_job inquiring;
     pl_inquiry inquiry;
@@ -95,8 +97,7 @@ struct pl_browser {
         size_t marks[2]; /* the producer and the consumer that keys lead to */
         bool marks_consumers;
     } graph;
-    int64_t call;        /* the CALL through which a leaf was last entered */
-    pl_bookmark in_leaf; /* where one was last left */
+    pl_bookmark in_leaf; /* where a leaf was last left */
 };
 
 static inline pl_frame *pl_browser_top(const pl_browser *browser)
@@ -116,6 +117,8 @@ void pl_browser_ask(pl_browser *browser, const char *label, const char *suggesti
 
 void pl_browser_press(pl_browser *browser, int key);
 void pl_browser_act(pl_browser *browser, pl_action action);
+/* To the pass or the op that the text names. */
+void pl_browser_go_to(pl_browser *browser, const char *text);
 /* Goes there if it is known, and else leaves `awaits_fault` set. */
 void pl_browser_seek_fault(pl_browser *browser);
 /* Whether it calls a leaf or a subgraph. */

@@ -1,5 +1,5 @@
 /* From a ROOT's CALL into its leaf and back, and likewise for the subgraphs of GE. */
-#include "ir/call_origins.h"
+#include "diff/sharing.h"
 #include "ir/opaque.h"
 #include "ir/query.h"
 #include "screen/browser.h"
@@ -18,56 +18,43 @@ static void enter_leaf(pl_browser *browser, const pl_match *match, const pl_matc
         first = first->next;
     const pl_match_op *left = pl_bookmark_find(&browser->spot.scene, &browser->in_leaf);
     const bool returns = left && left->part->function == leaf && left->part->side == side;
-    browser->call = call->op->magic;
+    browser->spot.call = call->op->magic;
     pl_spot_select(&browser->spot, returns ? left : pl_match_find(match, side, leaf, first));
 }
 
-/* The CALL through which the op's leaf was entered, else its first; NULL outside a leaf. */
-static const pl_op *call_of(const pl_browser *browser, const pl_match_op *op, int64_t *count)
+static pl_sharing sharing_of(const pl_browser *browser, const pl_match_op *op)
 {
-    const pl_function *root = pl_spot_match(&browser->spot)->graph[op->part->side]->root;
-    const pl_function *leaf = op->part->function;
-    const pl_op *call = NULL;
-    *count = 0;
-    for (const pl_op *at = root && root != leaf ? root->first_op : NULL; at; at = at->next) {
-        if (at->opcode != PL_OP_CALL || at->call.callee != leaf->hash)
-            continue;
-        call = !call || at->magic == browser->call ? at : call;
-        ++*count;
-    }
-    return call;
+    return pl_entry_sharing(pl_spot_match(&browser->spot), op, browser->spot.call, NULL);
 }
 
 const char *pl_browser_origin(const pl_browser *browser, const pl_match_op *op)
 {
-    int64_t count;
-    return pl_op_origin_under(op->part->function, op->op, call_of(browser, op, &count));
+    return sharing_of(browser, op).origin;
 }
 
 const char *pl_browser_sharing(const pl_browser *browser, const pl_match_op *op)
 {
-    int64_t count;
-    const pl_op *call = call_of(browser, op, &count);
-    return count < 2 ? ""
-                     : pl_intern_format(" (under !root:%lld, one of %s of this leaf)",
-                                        (long long)call->magic, pl_counted(count, "CALL"));
+    const pl_sharing sharing = sharing_of(browser, op);
+    return sharing.count < 2 ? ""
+                             : pl_intern_format(" (under !root:%lld, one of %s of this leaf)",
+                                                (long long)sharing.call->magic,
+                                                pl_counted(sharing.count, "CALL"));
 }
 
 static void leave_leaf(pl_browser *browser, const pl_match *match, const pl_match_op *op)
 {
     const pl_function *root = match->graph[op->part->side]->root, *leaf = op->part->function;
-    int64_t count;
-    const pl_op *call = call_of(browser, op, &count);
-    if (!call) {
+    const pl_sharing sharing = sharing_of(browser, op);
+    if (!sharing.call) {
         pl_browser_say(browser, !root          ? "there is no ROOT yet at this pass"
                                 : root == leaf ? "this is the ROOT"
                                                : "the ROOT never calls this leaf");
         return;
     }
-    if (count > 1)
-        pl_browser_say(browser, "one of %s of that leaf", pl_counted(count, "CALL"));
+    if (sharing.count > 1)
+        pl_browser_say(browser, "one of %s of that leaf", pl_counted(sharing.count, "CALL"));
     browser->in_leaf = pl_bookmark_of(&browser->spot.scene, op);
-    pl_spot_select(&browser->spot, pl_match_find(match, op->part->side, root, call));
+    pl_spot_select(&browser->spot, pl_match_find(match, op->part->side, root, sharing.call));
 }
 
 static const char *graph_of(const pl_op *op)

@@ -123,7 +123,7 @@ static bool inquire(pl_browser *browser, pl_frame *frame, pl_stamp now)
                             now.stop,
                             pl_stop_step(now.stop),
                             pl_spot_side(&browser->spot),
-                            pl_mention_entry(scene->diff->match, now.op),
+                            pl_mention_under(scene->diff->match, now.op, browser->spot.call),
                             {.wraps = frame->sheet.wraps, .is_pager = frame->sheet.is_pager}};
     browser->inquiry_stamp = now;
     pl_job_start(&browser->inquiring, run_inquiry, inquiry, false);

@@ -27,4 +27,8 @@ void pl_key_help(pl_lines *lines)
             pl_lines_add(lines, PL_STYLE_HEADING, "%s", bindings[i].heading);
         pl_lines_add(lines, PL_STYLE_PLAIN, "  %-14s %s", bindings[i].spelling, bindings[i].help);
     }
+    pl_lines_add(lines, PL_STYLE_HEADING, "After a number");
+    pl_lines_add(lines, PL_STYLE_PLAIN, "  %-14s %s", "j k ] [", "move that many times");
+    pl_lines_add(lines, PL_STYLE_PLAIN, "  %-14s %s", "g G Enter",
+                 "go to that pass or op, as with :");
 }

@@ -7,8 +7,8 @@
 /* Action, the heading that starts here or NULL, the keys in words, the help, and the keys. */
 #define PL_EACH_ACTION(X)                                                                          \
     X(FAULT, "Across passes", "f", "go to the first fault", 'f')                                   \
-    X(NEXT_PASS, NULL, "]", "next pass, staying on the same op", ']')                              \
-    X(PREVIOUS_PASS, NULL, "[", "previous pass, likewise", '[')                                    \
+    X(NEXT_PASS, NULL, "] J", "next pass, staying on the same op", ']', 'J')                       \
+    X(PREVIOUS_PASS, NULL, "[ K", "previous pass, likewise", '[', 'K')                             \
     X(NEXT_CHANGE, NULL, "}", "next pass that changes the op, or without one the graph", '}')      \
     X(PREVIOUS_CHANGE, NULL, "{", "previous pass that does", '{')                                  \
     X(PASSES, "Views", "m", "the passes", 'm')                                                     \
@@ -39,7 +39,7 @@
     X(PAGE_DOWN, NULL, "Space PgDn ^F", "a page down", ' ', PL_INPUT_PAGE_DOWN, PL_CONTROL('f'))   \
     X(PAGE_UP, NULL, "- PgUp ^B", "a page up", '-', PL_INPUT_PAGE_UP, PL_CONTROL('b'))             \
     X(HALF_DOWN, NULL, "^D", "half a page down", PL_CONTROL('d'))                                  \
-    X(HALF_UP, NULL, "^U", "half a page up", PL_CONTROL('u'))                                      \
+    X(HALF_UP, NULL, "^U u", "half a page up", PL_CONTROL('u'), 'u')                               \
     X(TOP, NULL, "g Home", "to the top", 'g', PL_INPUT_HOME)                                       \
     X(BOTTOM, NULL, "G End", "to the bottom", 'G', PL_INPUT_END)                                   \
     X(INTO_LEAF, NULL, ">", "from a CALL into its leaf, or into a GE subgraph", '>')               \
@@ -54,7 +54,7 @@
     X(WRAP, NULL, "w", "wrap or cut long lines", 'w')                                              \
     X(SAVE, NULL, "s", "save the view as SVG", 's')                                                \
     X(REDRAW, NULL, "^L", "redraw the screen", PL_CONTROL('l'), PL_INPUT_RESIZE)                   \
-    X(HELP, NULL, "?", "these keys", '?')
+    X(HELP, NULL, "? H F1", "these keys", '?', 'H')
 
 typedef enum pl_action {
 #define PL_ACTION_ID(id, ...) PL_DO_##id,

@@ -46,7 +46,8 @@ const pl_match_op *pl_bookmark_find(const pl_scene *scene, const pl_bookmark *bo
 
 void pl_spot_open(pl_spot *spot, pl_survey *survey, pl_stop *stop)
 {
-    *spot = (pl_spot){survey, stop, .trail = PL_NEW(pl_bookmark, survey->stops.count)};
+    *spot = (pl_spot){survey, stop, .call = PL_NO_MAGIC,
+                      .trail = PL_NEW(pl_bookmark, survey->stops.count)};
 }
 
 void pl_spot_release(pl_spot *spot)
@@ -69,6 +70,7 @@ void pl_spot_go(pl_spot *spot, pl_stop *stop, const char *label)
 {
     spot->stop = stop;
     spot->wanted = label;
+    spot->wanted_at = stop;
     spot->seeks = 0;
     pl_spot_select(spot, NULL);
 }
@@ -104,7 +106,8 @@ static void pack(pl_spot *spot, pl_side exit)
     const pl_match *match = spot->scene.diff->match;
     const pl_match_op *op = spot->op;
     spot->trail[spot->scene.stop - spot->survey->stops.at] = pl_bookmark_of(&spot->scene, op);
-    const pl_match_op *far = op->part->side == exit ? op : pl_closest_relative(match, op);
+    const pl_match_op *far =
+        op->part->side == exit ? op : pl_relative_under(match, op, &spot->call);
     if (!far && (far = nearest_survivor(match, op)))
         spot->news = pl_intern_format("%s %s %s; following its neighbour", spot->scene.stop->name,
                                       exit == PL_AFTER ? "removed" : "created", name_of(match, op));
@@ -148,7 +151,8 @@ static const pl_match_op *unpack(pl_spot *spot, pl_side entrance)
                              spot->carried.opcode, op ? "; this op has the same origin" : "");
         return op;
     }
-    const pl_match_op *heir = entrance == PL_BEFORE ? pl_closest_relative(match, op) : NULL;
+    const pl_match_op *heir =
+        entrance == PL_BEFORE ? pl_relative_under(match, op, &spot->call) : NULL;
     if (heir && !op->twin)
         spot->news = pl_intern_format("%s became %s", name_of(match, op), name_of(match, heir));
     return heir ? heir : op;
@@ -157,6 +161,8 @@ static const pl_match_op *unpack(pl_spot *spot, pl_side entrance)
 /* The stop whose scene is needed next. */
 static pl_stop *next_stop(const pl_spot *spot)
 {
+    if (spot->wanted)
+        return spot->wanted_at;
     return spot->follows ? spot->scene.stop + PL_COMPARE(spot->stop, spot->scene.stop) : spot->stop;
 }
 
@@ -200,6 +206,22 @@ static void seek_on(pl_spot *spot)
     spot->news = next ? NULL : dead_end(spot, direction, true);
 }
 
+static void select_wanted(pl_spot *spot)
+{
+    if (!spot->wanted || spot->scene.stop != spot->wanted_at)
+        return;
+    const bool follows = spot->follows;
+    const pl_match_op *op;
+    pl_error err;
+    pl_spot_select(spot, NULL);
+    if (spot->scene.diff && pl_diff_find_op(spot->scene.diff, spot->wanted, &op, &err) == PL_OK)
+        pl_spot_select(spot, op);
+    else if (spot->scene.diff)
+        spot->news = pl_intern(err.message);
+    spot->follows = follows && spot->op;
+    spot->wanted = NULL;
+}
+
 static void arrive(pl_spot *spot)
 {
     pl_scene scene = spot->arriving;
@@ -208,22 +230,23 @@ static void arrive(pl_spot *spot)
         pl_diff_free(scene.diff);
         return;
     }
-    const bool forward = spot->follows && scene.stop > spot->scene.stop;
+    const bool follows = spot->follows && !spot->wanted;
+    const bool forward = follows && scene.stop > spot->scene.stop;
     const char *farewell = spot->sought_from == spot->stop && !spot->seeks ? spot->news : NULL;
-    if (spot->follows && spot->op)
+    if (follows && spot->op)
         pack(spot, forward ? PL_AFTER : PL_BEFORE);
     pl_diff_free(spot->scene.diff);
     spot->scene = scene;
     spot->arrivals++;
-    spot->op = spot->follows && scene.diff ? unpack(spot, forward ? PL_BEFORE : PL_AFTER) : NULL;
+    spot->op = follows && scene.diff ? unpack(spot, forward ? PL_BEFORE : PL_AFTER) : NULL;
     spot->news = farewell ? farewell : spot->news;
+    select_wanted(spot);
     seek_on(spot);
 }
 
 void pl_spot_travel(pl_spot *spot, pl_stop *stop)
 {
-    spot->follows |= spot->op != NULL;
-    spot->wanted = NULL;
+    spot->follows |= spot->op || spot->wanted;
     spot->seeks = 0;
     spot->sought_from = NULL;
     spot->stop = stop;
@@ -248,24 +271,12 @@ static void load(void *scene)
     pl_scene_load(scene);
 }
 
-static void select_wanted(pl_spot *spot)
-{
-    const pl_match_op *op;
-    pl_error err;
-    if (pl_diff_find_op(spot->scene.diff, spot->wanted, &op, &err) == PL_OK)
-        pl_spot_select(spot, op);
-    else
-        spot->news = pl_intern(err.message);
-    spot->wanted = NULL;
-}
-
 void pl_spot_advance(pl_spot *spot, bool needed)
 {
     spot->survey->attention = (size_t)(spot->stop - spot->survey->stops.at);
     if (pl_job_collect(&spot->loading))
         arrive(spot);
-    if (spot->wanted && pl_spot_match(spot))
-        select_wanted(spot);
+    select_wanted(spot);
     if ((needed || spot->seeks) && !pl_spot_is_ready(spot) && !spot->loading.is_running) {
         spot->arriving = (pl_scene){spot->survey->history, next_stop(spot)};
         pl_job_start(&spot->loading, load, &spot->arriving, false);

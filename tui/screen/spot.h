@@ -33,6 +33,7 @@ typedef struct pl_spot {
     pl_scene scene;        /* that of `stop`, once the spot is ready */
     unsigned arrivals;     /* counts the scenes */
     const pl_match_op *op; /* in the scene, or NULL */
+    int64_t call;          /* the CALL through which a leaf was last entered, or PL_NO_MAGIC */
     const char *news;      /* what happened to the op on the way, for the browser to take */
 
     pl_job loading;
@@ -42,6 +43,7 @@ typedef struct pl_spot {
     pl_stop *sought_from;
     pl_op_mention carried; /* as it stands between two passes */
     const char *wanted;    /* the label of the op to select on arrival, or NULL */
+    pl_stop *wanted_at;    /* where that is; from there the op is taken along to `stop` */
     pl_bookmark *trail;    /* by stop, so that stepping back returns to the very same tile */
 } pl_spot;
 
@@ -51,7 +53,7 @@ void pl_spot_release(pl_spot *spot);
 
 static inline bool pl_spot_is_ready(const pl_spot *spot)
 {
-    return spot->scene.stop == spot->stop;
+    return spot->scene.stop == spot->stop && (!spot->wanted || spot->wanted_at == spot->stop);
 }
 
 /* NULL until the spot is ready, and if there is no snapshot. */

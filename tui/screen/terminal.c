@@ -168,6 +168,7 @@ int pl_terminal_key(int patience)
         {KEY_BACKSPACE, PL_INPUT_BACKSPACE},
         {KEY_ENTER, '\n'},
         {KEY_BTAB, '\t'},
+        {KEY_F(1), '?'},
     };
     wint_t code;
     timeout(patience);
@@ -240,8 +241,19 @@ void pl_terminal_tint(int row, int column, int columns, pl_ink ink)
         mvchgat(row, column, columns, attributes_of(ink), pair_of(ink), NULL);
 }
 
+static void take_interrupt_as_key(bool as_key)
+{
+    struct termios modes;
+    const cc_t interrupt = as_key ? _POSIX_VDISABLE : terminal.modes.c_cc[VINTR];
+    if (tcgetattr(STDIN_FILENO, &modes) != 0 || modes.c_cc[VINTR] == interrupt)
+        return;
+    modes.c_cc[VINTR] = interrupt;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+}
+
 void pl_terminal_show(int cursor)
 {
+    take_interrupt_as_key(cursor >= 0);
     curs_set(cursor >= 0);
     move(LINES - 1, PL_MIN(PL_MAX(cursor, 0), COLS - 1));
     refresh();

@@ -47,7 +47,8 @@ void pl_terminal_put_part(int row, int column, int columns, pl_ink ink, const ch
 void pl_terminal_put(int row, int column, int columns, pl_ink ink, const char *text);
 /* Changes the look of what is there. */
 void pl_terminal_tint(int row, int column, int columns, pl_ink ink);
-/* Shows the frame, with the cursor at that column of the last row, or hidden if it is negative. */
+/* Shows the frame, with the cursor at that column of the last row, or hidden if it is negative.
+ * While it shows, ^C is a key. */
 void pl_terminal_show(int cursor);
 /* The next frame is drawn in full. */
 void pl_terminal_forget(void);

@@ -1,5 +1,6 @@
 #include "diff/print.h"
 
+#include "diff/sharing.h"
 #include "ir/query.h"
 
 #include <cJSON.h>
@@ -39,6 +40,11 @@ static cJSON *op_json(const pl_match *match, const pl_match_op *entry)
     if (entry->part != match->parts[entry->part->side])
         cJSON_AddNumberToObject(object, "leaf", entry->part->function->program_id);
     pl_json_add_optional(object, "origin", pl_op_origin(entry->op));
+    pl_names others = {0};
+    pl_entry_sharing(match, entry, PL_NO_MAGIC, &others);
+    if (others.count)
+        cJSON_AddItemToObject(object, "other_origins", pl_names_json(&others));
+    PL_VEC_FREE(&others);
     if (entry->changes && entry->part->side == PL_AFTER) {
         pl_change_list changes = {0};
         pl_match_changes(match, entry, &changes);

@@ -14,6 +14,8 @@ const char *pl_argument_change_text(const pl_change *change);
 
 /* "ADD %1, %2 -> %3 : fp32[4,8]": the opcode first, and no annotations. Interned. */
 const char *pl_op_line(const pl_op *op);
+/* The same, with a CALL's leaf named. */
+const char *pl_entry_text(const pl_match *match, const pl_match_op *entry);
 /* That line, cut to `width` bytes, between the op's label and its origin. Interned. */
 const char *pl_entry_line(const pl_match *match, const pl_match_op *entry, size_t width);
 /* "+", "-", "~" or " ", and the style that goes with it. */

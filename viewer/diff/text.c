@@ -1,6 +1,7 @@
 #include "diff/print.h"
 
 #include "diff/pattern.h"
+#include "diff/sharing.h"
 #include "graph/snapshot.h"
 #include "ir/query.h"
 
@@ -107,12 +108,21 @@ const char *pl_entry_mark(const pl_match_op *entry, pl_style *style)
     return entry->twin ? (changed ? "~" : " ") : before ? "-" : "+";
 }
 
+const char *pl_entry_text(const pl_match *match, const pl_match_op *entry)
+{
+    const char *name = entry->op->name, *line = pl_op_line(entry->op);
+    const pl_match_part *leaf = pl_starts_with(line, name) ? pl_match_callee(match, entry) : NULL;
+    return leaf ? pl_intern_format("%s leaf %d%s", name, leaf->function->program_id,
+                                   line + strlen(name))
+                : line;
+}
+
 const char *pl_entry_line(const pl_match *match, const pl_match_op *entry, size_t width)
 {
     const char *origin = pl_op_origin(entry->op);
-    return pl_intern_format("!%s %s%s%s", pl_match_op_label(match, entry),
-                            pl_shortened(pl_op_line(entry->op), width), origin ? "  // " : "",
-                            origin ? origin : "");
+    return pl_intern_format("!%s %s%s%s%s", pl_match_op_label(match, entry),
+                            pl_shortened(pl_entry_text(match, entry), width), origin ? "  // " : "",
+                            origin ? origin : "", origin ? pl_more_origins_text(match, entry) : "");
 }
 
 static void print_op(const printer *p, const pl_match_op *entry)

@@ -2,33 +2,53 @@
 
 #include "diff/pattern.h"
 #include "diff/print.h"
+#include "diff/sharing.h"
 #include "graph/operand.h"
 #include "ir/query.h"
 #include "ops/ops.h"
 
 enum { MOST_OPCODES_NAMED = 6 };
 
-pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op)
+static pl_op_mention mention(const pl_graph *graph, const pl_function *function, const pl_op *op,
+                             int64_t call)
 {
-
     bool in_root = graph->root && graph->root == function;
+    pl_names others = {0};
+    pl_sharing sharing = pl_sharing_of(graph, function, op, call, &others);
+    pl_text other_origins = {0};
+    for (size_t i = 0; i < others.count; i++)
+        pl_text_printf(&other_origins, "%s\n", others.at[i]);
+    PL_VEC_FREE(&others);
     return (pl_op_mention){
         .magic = op->magic,
         .leaf = graph->root && !in_root ? function->program_id : -1,
         .in_root = in_root,
         .leaf_hash = function->hash,
+        .call = sharing.call && sharing.call->magic == call ? call : PL_NO_MAGIC,
+        .call_count = sharing.count,
         .label = pl_graph_op_label(graph, function, op),
         .opcode = op->name,
         .text = pl_op_line(op),
-        .origin = pl_op_origin(op),
+        .origin = sharing.origin,
+        .other_origins = pl_text_intern(&other_origins),
         .notes = pl_op_is_opaque(op) ? op->extra : NULL,
     };
 }
 
+pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op)
+{
+    return mention(graph, function, op, PL_NO_MAGIC);
+}
+
+pl_op_mention pl_mention_under(const pl_match *match, const pl_match_op *entry, int64_t call)
+{
+    return entry ? mention(match->graph[entry->part->side], entry->part->function, entry->op, call)
+                 : (pl_op_mention){0};
+}
+
 pl_op_mention pl_mention_entry(const pl_match *match, const pl_match_op *entry)
 {
-    return entry ? pl_mention(match->graph[entry->part->side], entry->part->function, entry->op)
-                 : (pl_op_mention){0};
+    return pl_mention_under(match, entry, PL_NO_MAGIC);
 }
 
 const pl_match_op *pl_mention_find(const pl_match *match, pl_side side, const pl_op_mention *op)
@@ -79,6 +99,12 @@ const pl_match_op *pl_closest_relative(const pl_match *match, const pl_match_op 
     return best;
 }
 
+const pl_match_op *pl_relative_under(const pl_match *match, const pl_match_op *entry, int64_t *call)
+{
+    const pl_match_op *shared = pl_shared_counterpart(match, entry, call);
+    return shared ? shared : pl_closest_relative(match, entry);
+}
+
 static void describe_rewrite(const pl_match *match, const pl_match_rewrite *rewrite,
                              pl_event *event)
 {
@@ -91,13 +117,19 @@ static void describe_rewrite(const pl_match *match, const pl_match_rewrite *rewr
 
 /* Records what the pass did to the op, if anything, and gives the op on the far side. */
 static pl_op_mention cross(pl_blame *blame, const pl_match *match, const pl_step *step,
-                           const pl_match_op *entry)
+                           const pl_match_op *entry, int64_t call)
 {
     pl_side near = entry->part->side;
-    const pl_match_op *other = pl_closest_relative(match, entry);
+    const pl_match_op *other = pl_relative_under(match, entry, &call);
     pl_event event = {.step = step, .is_later = near == PL_BEFORE};
-    event.op[near] = pl_mention_entry(match, entry);
-    event.op[!near] = pl_mention_entry(match, other);
+    event.op[near] = pl_mention_under(match, entry, call);
+    event.op[!near] = pl_mention_under(match, other, call);
+    if (other != pl_closest_relative(match, entry)) {
+        event.kind = PL_EVENT_REPLACED;
+        event.is_shared = true;
+        PL_PUSH(&blame->events, event);
+        return event.op[!near];
+    }
     event.kind = entry->twin        ? PL_EVENT_CHANGED
                  : other            ? PL_EVENT_REPLACED
                  : near == PL_AFTER ? PL_EVENT_CREATED
@@ -139,7 +171,8 @@ static bool follow(pl_blame *blame, const pl_history *history, const pl_step *st
         return true;
     }
     const pl_match_op *entry = pl_mention_find(diff->match, near, op);
-    pl_op_mention next = entry ? cross(blame, diff->match, step, entry) : (pl_op_mention){0};
+    pl_op_mention next =
+        entry ? cross(blame, diff->match, step, entry, op->call) : (pl_op_mention){0};
     if (!entry)
         PL_PUSH(&blame->gaps,
                 pl_intern_format("!%s is not in the snapshot from %s %s, so the trail ends there",

@@ -12,10 +12,12 @@ typedef struct pl_op_mention {
     int leaf; /* its program id, or -1 */
     bool in_root;
     uint64_t leaf_hash;
-    const char *label; /* as --op takes it; NULL if there is no op */
+    int64_t call, call_count; /* the CALL under which it is meant or PL_NO_MAGIC, and of how many */
+    const char *label;        /* as --op takes it; NULL if there is no op */
     const char *opcode, *text;
-    const char *origin;    /* or NULL */
-    const pl_attrs *notes; /* of an opaque op, else NULL */
+    const char *origin;        /* or NULL */
+    const char *other_origins; /* under the other CALLs, each ending in a line break */
+    const pl_attrs *notes;     /* of an opaque op, else NULL */
 } pl_op_mention;
 
 typedef enum pl_event_kind {
@@ -30,6 +32,7 @@ typedef struct pl_event {
     pl_event_kind kind;
     bool is_later;              /* than the snapshot that was asked about */
     bool is_merged;             /* the op that took its place was there already */
+    bool is_shared;             /* one of the two is in a shared leaf, and stands for the other */
     pl_op_mention op[2];        /* by pl_side */
     const char *rule, *pattern; /* of the rewrite that it is in, or NULL */
     const char *others[2];      /* that rewrite's ops, counted by opcode, if there are several */
@@ -46,10 +49,15 @@ typedef struct pl_blame {
 pl_op_mention pl_mention(const pl_graph *graph, const pl_function *function, const pl_op *op);
 /* `entry` may be NULL. */
 pl_op_mention pl_mention_entry(const pl_match *match, const pl_match_op *entry);
+/* The same under one CALL of a shared leaf, as in diff/sharing.h. */
+pl_op_mention pl_mention_under(const pl_match *match, const pl_match_op *entry, int64_t call);
 /* NULL if that side has no such op. */
 const pl_match_op *pl_mention_find(const pl_match *match, pl_side side, const pl_op_mention *op);
 /* The op on the other side that is followed, or NULL if there is none. */
 const pl_match_op *pl_closest_relative(const pl_match *match, const pl_match_op *entry);
+/* The same, but into a shared leaf, which sets `call`, and out of one under that CALL. */
+const pl_match_op *pl_relative_under(const pl_match *match, const pl_match_op *entry,
+                                     int64_t *call);
 
 /* Follows an op of the snapshot on one side of `step`. With no history there are no events. */
 void pl_blame_op(const pl_history *history, const pl_series *series, const pl_step *step,

@@ -4,7 +4,7 @@
 
 #include <cJSON.h>
 
-enum { MOST_CHANGES = 6, LINE_WIDTH = 150, SUMMARY_WIDTH = 90 };
+enum { MOST_CHANGES = 6, MOST_ORIGINS = 4, LINE_WIDTH = 150, SUMMARY_WIDTH = 90 };
 
 static const char *name_of(const pl_op_mention *op)
 {
@@ -19,6 +19,9 @@ static const char *headline(const pl_event *event)
         return pl_intern_format("created %s", name_of(after));
     if (event->kind == PL_EVENT_REMOVED)
         return pl_intern_format("removed %s", name_of(before));
+    if (event->is_shared)
+        return pl_intern_format("left %s to !%s, in the leaf that !root:%lld shares",
+                                name_of(before), after->label, (long long)after->call);
     if (event->is_merged)
         return pl_intern_format("removed %s, and %s took its place", name_of(before),
                                 name_of(after));
@@ -65,12 +68,38 @@ static const char *origin_of(const pl_blame *blame)
     return origin;
 }
 
+static pl_names other_origins_of(const pl_op_mention *op)
+{
+    pl_names origins = {0};
+    for (const char *at = op->other_origins, *end; (end = strchr(at, '\n')); at = end + 1)
+        PL_PUSH(&origins, pl_intern_span(at, (size_t)(end - at)));
+    return origins;
+}
+
+static void print_sharing(const pl_op_mention *op, pl_lines *lines)
+{
+    if (op->call_count < 2)
+        return;
+    pl_lines_add(lines, PL_STYLE_PLAIN, "%s share its leaf; it is followed under %s",
+                 pl_counted(op->call_count, "CALL"),
+                 op->call == PL_NO_MAGIC ? "the one whose ops the leaf kept"
+                                         : pl_intern_format("!root:%lld", (long long)op->call));
+    pl_names origins = other_origins_of(op);
+    for (size_t i = 0; i < PL_MIN(origins.count, MOST_ORIGINS); i++)
+        pl_lines_add(lines, PL_STYLE_PLAIN, "  also from %s", origins.at[i]);
+    if (origins.count > MOST_ORIGINS)
+        pl_lines_add(lines, PL_STYLE_FAINT, "  and %s",
+                     pl_counted((int64_t)origins.count - MOST_ORIGINS, "more origin"));
+    PL_VEC_FREE(&origins);
+}
+
 void pl_blame_lines(const pl_blame *blame, pl_lines *lines)
 {
     pl_lines_add(lines, PL_STYLE_HEADING, "!%s %s", blame->op.label,
                  pl_shortened(blame->op.text, 2 * LINE_WIDTH));
     pl_lines_add(lines, PL_STYLE_PLAIN, "origin: %s",
                  origin_of(blame) ? origin_of(blame) : "none is recorded");
+    print_sharing(&blame->op, lines);
     const char *originals = pl_op_originals_text(&(pl_op){.extra = blame->op.notes});
     const char *rule = pl_attrs_string(blame->op.notes, PL_KEY_MADE_BY);
     if (originals)
@@ -119,6 +148,9 @@ cJSON *pl_blame_json(const pl_blame *blame)
     pl_op_mention op = blame->op;
     op.origin = origin_of(blame);
     cJSON *object = mention_json(&op);
+    pl_names origins = other_origins_of(&op);
+    cJSON_AddItemToObject(object, "other_origins", pl_names_json(&origins));
+    PL_VEC_FREE(&origins);
     cJSON *lists[] = {cJSON_AddArrayToObject(object, "earlier"),
                       cJSON_AddArrayToObject(object, "later")};
     for (size_t i = 0; i < blame->events.count; i++) {

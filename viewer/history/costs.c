@@ -82,13 +82,25 @@ static void compare_figures(pl_cost_report *report, pl_cost_change change, const
     }
 }
 
+/* A run that lacks the pass leaves its graph as it is, too. */
+static bool leaves_graph(const pl_step *step)
+{
+    if (!step || step->record)
+        return !step ||
+               (step->record->state != PL_PASS_DONE ? step->record->state == PL_PASS_DISABLED
+                                                    : !step->record->changed);
+    return step->at[PL_BEFORE].path && step->at[PL_AFTER].path &&
+           pl_moments_same(&step->at[PL_BEFORE], &step->at[PL_AFTER]);
+}
+
 static pl_status compare_series(const pl_history *const history[2], pl_series_pair pair,
                                 pl_cost_report *report, pl_error *err)
 {
     pl_step_pairs steps = {0};
     pl_align_steps(pair, &steps);
     figures now[2], last[2] = {{{0}}};
-    size_t lacking = 0;
+    size_t lacking = 0, undumped = 0;
+    bool saw_result = false;
     pl_status status = PL_OK;
     for (size_t i = 0; i < steps.count && status == PL_OK; i++) {
         const pl_step *const *step = steps.at[i].step;
@@ -98,7 +110,11 @@ static pl_status compare_series(const pl_history *const history[2], pl_series_pa
             known = !isnan(now[run].of[PL_COST_OPS]);
         }
         lacking += !known;
+        if (!known)
+            saw_result &= leaves_graph(step[0]) && leaves_graph(step[1]);
         if (known && status == PL_OK) {
+            saw_result = step[0]->at[PL_AFTER].path && step[1]->at[PL_AFTER].path;
+            undumped += !saw_result;
             compare_figures(report, (pl_cost_change){pair.series[1]->function, step[1]}, now, last);
             report->passes_compared++;
         }
@@ -107,6 +123,11 @@ static pl_status compare_series(const pl_history *const history[2], pl_series_pa
         PL_PUSH(&report->not_compared,
                 pl_intern_format("%zu of the passes over %s, which one run lacks", lacking,
                                  pair.series[1]->function));
+    if (undumped)
+        PL_PUSH(&report->not_compared,
+                pl_intern_format("the costs that need a snapshot, after %zu of the passes over %s",
+                                 undumped, pair.series[1]->function));
+    report->misses_result |= !saw_result;
     PL_VEC_FREE(&steps);
     return status;
 }
@@ -127,6 +148,7 @@ pl_status pl_costs_compare(const pl_history *const history[2], const char *funct
     for (size_t i = 0; i < pairs.count && status == PL_OK; i++) {
         const pl_series *const *series = pairs.at[i].series;
         int run = series[1] != NULL;
+        report->misses_result |= !series[0] || !series[1];
         if (series[0] && series[1])
             status = compare_series(history, pairs.at[i], report, err);
         else if (series[run])
@@ -178,9 +200,12 @@ void pl_cost_report_lines(const pl_cost_report *report, double limit, pl_lines *
     }
     pl_table_finish(&table, lines);
     pl_lines_add(lines, PL_STYLE_PLAIN, "passes compared: %zu%s", report->passes_compared,
-                 report->changes.count ? "" : "; no cost differs");
+                 report->changes.count || report->misses_result ? "" : "; no cost differs");
     for (size_t i = 0; i < report->not_compared.count; i++)
         pl_lines_add(lines, PL_STYLE_ODD, "not compared: %s", report->not_compared.at[i]);
+    if (report->misses_result)
+        pl_lines_add(lines, PL_STYLE_ODD,
+                     "so the programs that the two runs end with were not compared");
 }
 
 cJSON *pl_cost_report_json(const pl_cost_report *report)

@@ -32,6 +32,7 @@ typedef struct pl_cost_report {
     PL_VEC(pl_cost_change) changes;
     size_t passes_compared;
     pl_names not_compared; /* why, for each function or stretch of passes that one run lacks */
+    bool misses_result; /* for some function, the graphs that the runs end with were not compared */
 } pl_cost_report;
 
 /* history[0] is the old run. On failure there is nothing to release. */

@@ -2,6 +2,7 @@
 
 #include "diff/diff.h"
 #include "diff/print.h"
+#include "diff/sharing.h"
 #include "ir/query.h"
 #include "ops/keys.h"
 #include "ops/ops.h"
@@ -101,7 +102,7 @@ void pl_op_details(const pl_match *match, const pl_match_op *entry, pl_names *li
 {
     const char *origin = origin_words(entry->op);
     if (origin)
-        PL_PUSH(lines, origin);
+        PL_PUSH(lines, pl_intern_format("%s%s", origin, pl_more_origins_text(match, entry)));
     const char *attributes = entry->changes & PL_CHANGE_REAL || entry->op->move.kind != PL_MOVE_NONE
                                  ? NULL
                                  : attribute_words(entry->op->attrs);
@@ -137,7 +138,9 @@ void pl_op_tooltip(const pl_canvas *canvas, Agnode_t *node, const pl_match *matc
     PL_PUSH(&lines, pl_intern_format("!%s %s", pl_match_op_label(match, entry),
                                      pl_shortened(pl_op_line(entry->op), TOOLTIP_WIDTH)));
     if (pl_op_origin(entry->op))
-        PL_PUSH(&lines, pl_shortened(pl_op_origin(entry->op), TOOLTIP_WIDTH));
+        PL_PUSH(&lines,
+                pl_intern_format("%s%s", pl_shortened(pl_op_origin(entry->op), TOOLTIP_WIDTH),
+                                 pl_more_origins_text(match, entry)));
     const pl_op_range *range = pl_range_of(canvas, entry);
     if (range)
         PL_PUSH(&lines, pl_intern_format("range: %s", pl_range_text(range)));

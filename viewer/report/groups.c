@@ -2,6 +2,7 @@
 #include "report/content.h"
 
 #include "diff/print.h"
+#include "diff/sharing.h"
 #include "ir/query.h"
 
 enum { MOST_GROUPS = 60, MOST_EXAMPLES = 3, MOST_GROUP_LINES = 80, LONGEST_ORIGIN = 200 };
@@ -24,9 +25,13 @@ static void add_word(word_list *list, const char *word)
 static void add_op(word_list *list, const pl_match *match, const pl_match_op *entry)
 {
     add_word(list, pl_intern_format("!%s", pl_match_op_label(match, entry)));
-    const char *origin = pl_op_origin(entry->op);
+    pl_names origins = {0};
+    const char *origin = pl_entry_sharing(match, entry, PL_NO_MAGIC, &origins).origin;
     if (origin)
-        add_word(list, pl_shortened(origin, LONGEST_ORIGIN));
+        PL_PUSH(&origins, origin);
+    for (size_t i = 0; i < origins.count; i++)
+        add_word(list, pl_shortened(origins.at[i], LONGEST_ORIGIN));
+    PL_VEC_FREE(&origins);
 }
 
 static void add_index(cJSON *object, const pl_diff *diff, const pl_diff_group *group,

@@ -18,7 +18,7 @@ static const char *screen_in_manual(const char *title)
 static void keys_are_live_while_nothing_has_loaded(void **state)
 {
     (void)state;
-    pl_start_held_browser("fault01");
+    pl_start_held_browser("fault01", "");
     pl_await("[passes] fault01", "checking", "\n        5 ExpandFunction ", "^+96");
     pl_tmux_keys("G", "Enter");
     pl_await("[diff] DynAttrToStatic", "loading DynAttrToStatic");
@@ -29,10 +29,22 @@ static void keys_are_live_while_nothing_has_loaded(void **state)
     pl_tmux_quit();
 }
 
+static void a_step_keeps_the_op_that_is_still_loading(void **state)
+{
+    (void)state;
+    pl_start_held_browser("fault01:20", "--op 10118");
+    pl_await("[graph] 20 GenerateMoveOp", "loading");
+    pl_tmux_keys("]", "]");
+    pl_await("[graph] 22 AxisCombine", "loading");
+    pl_assert_ok(pl_path_remove(pl_test_path("held"), &pl_test_error));
+    pl_await("[graph] 22 AxisCombine", "║ !10118 COPY_IN");
+    pl_tmux_quit();
+}
+
 static void f_waits_for_the_first_fault(void **state)
 {
     (void)state;
-    pl_start_held_browser("fault01");
+    pl_start_held_browser("fault01", "");
     pl_await("[passes]");
     pl_tmux_keys("f");
     pl_await("waiting for the check");
@@ -66,6 +78,17 @@ static void the_diff_splits_unfolds_and_searches_what_is_folded(void **state)
     pl_await("… and 22 more", "\n>12 x VIEW -> L1_TO_L0B");
     pl_tmux_keys("/", "Copy_in", "Enter");
     pl_await("not found: Copy_in");
+}
+
+static void a_number_repeats_a_move_and_an_interrupt_only_closes_a_prompt(void **state)
+{
+    (void)state;
+    pl_tmux_keys("m", "5G", "11j");
+    pl_await("\n>ok    16 GraphPartition");
+    pl_tmux_keys("/", "AddAlloc", "Enter", "g", "/", "Up");
+    pl_await("\n/AddAlloc");
+    pl_tmux_keys("C-c");
+    pl_await("[passes]", "^/AddAlloc", "q quit");
 }
 
 static void keys_walk_the_graph(void **state)
@@ -160,9 +183,11 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_are_live_while_nothing_has_loaded),
+        cmocka_unit_test(a_step_keeps_the_op_that_is_still_loading),
         cmocka_unit_test(f_waits_for_the_first_fault),
         cmocka_unit_test(the_fault_looks_as_in_the_manual),
         cmocka_unit_test(the_diff_splits_unfolds_and_searches_what_is_folded),
+        cmocka_unit_test(a_number_repeats_a_move_and_an_interrupt_only_closes_a_prompt),
         cmocka_unit_test(keys_walk_the_graph),
         cmocka_unit_test(an_op_has_details_source_and_blame),
         cmocka_unit_test(brackets_stay_on_the_op_through_tiling_and_outlining),

@@ -14,6 +14,7 @@ typedef struct listing {
     pl_lines lines;
     cJSON *functions;
     const char *damage; /* the first snapshot that could not be read */
+    bool is_undecided;  /* whether the limit is kept */
 } listing;
 
 /* Gives the JSON of the last row. */
@@ -102,11 +103,23 @@ static pl_status list_functions(listing *out, const char *function, pl_error *er
     return PL_OK;
 }
 
+static pl_status read_limit(const char *text, double *percent, pl_error *err)
+{
+    if (!text)
+        return PL_OK;
+    char *end;
+    *percent = strtod(text, &end);
+    if (end == text || end[*end == '%'] || !(*percent >= 0 && isfinite(*percent)))
+        return pl_fail(err, PL_BAD_INPUT,
+                       "--fail-over takes a percentage, such as 5 or 2.5%%, not \"%s\"", text);
+    return PL_OK;
+}
+
 static pl_status compare_costs(const pl_arguments *arguments, listing *out, cJSON *json,
                                pl_error *err)
 {
     double limit = INFINITY;
-    PL_TRY(pl_flag_real(arguments, "--fail-over", 0, 1e9, &limit, err));
+    PL_TRY(read_limit(pl_flag_value(arguments, "--fail-over"), &limit, err));
     pl_history *old;
     PL_TRY(pl_history_open(pl_flag_value(arguments, "--against"), &old, err));
     pl_cost_report report;
@@ -122,6 +135,7 @@ static pl_status compare_costs(const pl_arguments *arguments, listing *out, cJSO
         cJSON_AddItemToObject(json, "costs", pl_cost_report_json(&report));
         cJSON_AddItemToObject(json, "not_compared", pl_names_json(&report.not_compared));
         status = report.changes.count && report.changes.at[0].percent > limit ? PL_FAULT : PL_OK;
+        out->is_undecided = status == PL_OK && isfinite(limit) && report.misses_result;
     }
     pl_cost_report_release(&report);
     pl_history_free(old);
@@ -156,7 +170,8 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
     cJSON_Delete(json);
     pl_lines_release(&out.lines);
     pl_history_free(history);
-    return status;
+    return out.is_undecided ? pl_fail(err, PL_UNDECIDED, "whether --fail-over holds is undecided")
+                            : status;
 }
 
 static const pl_flag flags[] = {

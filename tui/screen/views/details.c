@@ -5,7 +5,7 @@
 #include "picture/words.h"
 #include "screen/views/parts.h"
 
-enum { MOST_RELATED_OPS = 12 };
+enum { MOST_RELATED_OPS = 12, HEADING_BYTES = 220 };
 
 static void add_heading(pl_sheet *sheet, const char *text)
 {
@@ -119,8 +119,11 @@ static size_t fill(pl_browser *browser, pl_sheet *sheet)
 {
     const pl_match_op *entry = browser->spot.op;
     const pl_op *op = entry->op;
+    const char *text = pl_entry_text(sheet->match, entry);
     pl_sheet_add(sheet, PL_STYLE_HEADING, "!%s %s", pl_match_op_label(sheet->match, entry),
-                 pl_op_line(op));
+                 pl_shortened(text, HEADING_BYTES));
+    if (pl_leaf_work(sheet->match, entry))
+        pl_sheet_add(sheet, PL_STYLE_PLAIN, "its leaf does: %s", pl_leaf_work(sheet->match, entry));
     add_origin(browser, sheet, op);
     const pl_finding *fault = pl_fault_naming(browser->spot.stop, sheet->match, entry);
     if (fault)
@@ -129,6 +132,10 @@ static size_t fill(pl_browser *browser, pl_sheet *sheet)
         add_changes(sheet, entry);
     add_operands(sheet, entry, false);
     add_operands(sheet, entry, true);
+    if (strlen(text) > HEADING_BYTES) {
+        add_heading(sheet, "in full");
+        pl_sheet_add(sheet, PL_STYLE_PLAIN, "  %s", text);
+    }
     if (op->attrs && op->attrs->count)
         add_heading(sheet, "attributes");
     add_attributes(sheet, op->attrs, "  ", false);

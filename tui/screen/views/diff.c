@@ -119,11 +119,12 @@ static void add_followed(const pl_browser *browser, pl_sheet *sheet, const pl_ma
 {
     const bool is_changed = op->twin && op->changes & PL_CHANGE_REAL;
     pl_sheet_blank(sheet);
-    pl_sheet_add(sheet, PL_STYLE_HEADING, "the selected op was %s",
-                 is_changed                    ? "changed"
-                 : op->twin                    ? "not changed"
-                 : op->part->side == PL_BEFORE ? "removed"
-                                               : "added");
+    pl_sheet_add(sheet, PL_STYLE_HEADING, "the selected op %s",
+                 browser->spot.scene.is_single ? "as that one snapshot has it"
+                 : is_changed                  ? "was changed"
+                 : op->twin                    ? "was not changed"
+                 : op->part->side == PL_BEFORE ? "was removed"
+                                               : "was added");
     pl_lines lines = {0};
     if (browser->diff.is_split && op->twin)
         add_pair(sheet, pl_match_representative(op));
@@ -144,8 +145,9 @@ static void add_all(pl_browser *browser, pl_sheet *sheet, const pl_match_op *fol
     if (sheet->rows.count)
         pl_sheet_blank(sheet);
     if (scene->is_single)
-        pl_sheet_add(sheet, PL_STYLE_PLAIN, "%s, with nothing to compare; t lists them",
-                     pl_counted((int64_t)diff->match->op_count[PL_AFTER], "op"));
+        pl_sheet_add(sheet, PL_STYLE_PLAIN, "%s%s, with nothing to compare; t lists them",
+                     pl_counted((int64_t)diff->match->op_count[PL_AFTER], "op"),
+                     scene->note && scene->side == PL_BEFORE ? " before the pass" : "");
     else
         pl_sheet_add(sheet, PL_STYLE_PLAIN, "%s", pl_match_summary(diff->match))->wraps = true;
     for (size_t i = 0; i < diff->match->arguments.count; i++)

@@ -103,7 +103,10 @@ static box box_of(const drawing *d, const pl_neighbour *neighbour, bool is_consu
         /* The end of a path or of a node's name says the most. */
         const pl_op *op = neighbour->op->op;
         const char *origin = pl_browser_origin(d->browser, neighbour->op);
-        if (origin)
+        const char *work = pl_leaf_work(d->match, neighbour->op);
+        if (work)
+            PL_PUSH(&made.lines, work);
+        else if (origin)
             PL_PUSH(&made.lines,
                     pl_clipped_left(op->source.node ? origin : pl_path_name(origin), columns - 4));
         else
@@ -125,13 +128,16 @@ static box box_of_focus(const drawing *d, const pl_match_op *op)
     box made = box_of_op(d, op);
     const char *line = pl_op_line(op->op);
     line += pl_starts_with(line, op->op->name) ? strlen(op->op->name) : 0;
+    if (pl_leaf_work(d->match, op))
+        PL_PUSH(&made.lines, pl_leaf_work(d->match, op));
     if (*line)
         PL_PUSH(&made.lines, line + (*line == ' '));
     const size_t origin_line = made.lines.count;
     const char *origin = pl_browser_origin(d->browser, op);
     pl_op_details(d->match, op, &made.lines);
-    if (pl_op_origin(op->op) && origin != pl_op_origin(op->op))
-        made.lines.at[origin_line] = pl_clipped_left(origin, d->area.columns - 6);
+    if (pl_op_origin(op->op) && *pl_browser_sharing(d->browser, op))
+        made.lines.at[origin_line] = pl_clipped_left(
+            op->op->source.node ? origin : pl_path_name(origin), d->area.columns - 6);
     made.is_focus = true;
     return made;
 }

@@ -1,6 +1,26 @@
 /* Every op of a snapshot, ROOT and leaves alike, marked with what the pass did to it. */
+#include "diff/pattern.h"
 #include "ir/opaque.h"
+#include "ir/query.h"
 #include "screen/views/parts.h"
+
+enum { MOST_OPCODES_NAMED = 6 };
+
+const char *pl_leaf_work(const pl_match *match, const pl_match_op *call)
+{
+    const pl_match_part *leaf = pl_match_callee(match, call);
+    if (!leaf)
+        return NULL;
+    pl_tally tally = {0};
+    bool computes = false;
+    for (const pl_op *op = leaf->function->first_op; op; op = op->next) {
+        if (op->move.kind == PL_MOVE_NONE && op->input_count && op->output_count) {
+            pl_tally_add(&tally, op->name);
+            computes = true;
+        }
+    }
+    return computes ? pl_tally_finish(&tally, true, MOST_OPCODES_NAMED) : "copies only";
+}
 
 static void add_heading(pl_sheet *sheet, const pl_graph *graph, const pl_match_part *part)
 {

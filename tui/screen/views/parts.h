@@ -19,6 +19,9 @@ size_t pl_list_ops(pl_browser *browser, pl_sheet *sheet);
  * of that line. */
 size_t pl_add_source(pl_sheet *sheet, const pl_history *history, const pl_op *op, int around);
 
+/* What the leaf of a CALL computes: "4 MUL, 1 SQRT". Interned; NULL for any other op. */
+const char *pl_leaf_work(const pl_match *match, const pl_match_op *call);
+
 /* An op, or an input or output of the function, that is next to an op. */
 typedef struct pl_neighbour {
     const pl_match_op *op;   /* NULL for an input or output */

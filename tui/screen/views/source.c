@@ -91,6 +91,19 @@ static size_t add_kin(pl_sheet *sheet, const pl_match_op *selected)
     return start;
 }
 
+/* An op that a pass made from nothing, such as a broadcast, serves a neighbour that has a line. */
+static const pl_match_op *neighbour_with_source(const pl_match_op *op)
+{
+    const pl_match_op *found = NULL;
+    for (int consumers = 1; consumers >= 0; consumers--) {
+        pl_neighbours near = pl_neighbours_of(op, consumers);
+        for (size_t i = 0; i < near.count && !found; i++)
+            found = near.at[i].op && near.at[i].op->op->source.file ? near.at[i].op : NULL;
+        PL_VEC_FREE(&near);
+    }
+    return found;
+}
+
 static size_t fill(pl_browser *browser, pl_sheet *sheet)
 {
     const pl_op *op = browser->spot.op->op;
@@ -100,6 +113,12 @@ static size_t fill(pl_browser *browser, pl_sheet *sheet)
         pl_sheet_add(sheet, PL_STYLE_ODD, "it comes from %s%s; below is the first CALL's origin",
                      origin, sharing)
             ->wraps = true;
+    const pl_match_op *near = origin ? NULL : neighbour_with_source(browser->spot.op);
+    if (near) {
+        op = near->op;
+        pl_browser_say(browser, "this op has no source line; here is that of !%lld %s, next to it",
+                       (long long)op->magic, op->name);
+    }
     if (op->source.file) {
         pl_sheet_add(sheet, PL_STYLE_HEADING, "%s", op->source.file);
         return pl_add_source(sheet, browser->request->history, op, INT32_MAX);
