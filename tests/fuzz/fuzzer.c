@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "dfx/guard.h"
 #include "ir/array.h"
+#include "onnx/importer.h"
 
 #include <stdio.h>
 
@@ -12,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 
-enum { EXIT_BAD_INPUT = 2, MOST_WORDS = 16, MOST_ELEMENTS = 1 << 17 };
+enum { EXIT_BAD_INPUT = 2, MOST_WORDS = 16, MOST_ELEMENTS = 1 << 17, MOST_STEPS = 5000 };
 
 static const pl_fuzz_target *target;
 
@@ -33,6 +34,22 @@ pl_status __wrap_pl_array_init(pl_array *array, pl_dtype dtype, const pl_ints *s
         return __real_pl_array_init(array, dtype, shape, err);
     *array = (pl_array){0};
     return pl_fail(err, PL_BAD_INPUT, "too large to fuzz");
+}
+
+__typeof__(pl_onnx_scratch) __real_pl_onnx_scratch, __wrap_pl_onnx_scratch;
+__typeof__(pl_onnx_spend_step) __wrap_pl_onnx_spend_step;
+
+void *__wrap_pl_onnx_scratch(const pl_onnx_node *node, int64_t count, size_t size)
+{
+    if (count > MOST_ELEMENTS)
+        pl_onnx_refuse(node, "too large to fuzz");
+    return __real_pl_onnx_scratch(node, count, size);
+}
+
+void __wrap_pl_onnx_spend_step(const pl_onnx_node *node)
+{
+    if (++node->importer->steps > MOST_STEPS)
+        pl_onnx_refuse(node, "too large to fuzz");
 }
 
 /* The guard would take a pass's crash away from libFuzzer. */
