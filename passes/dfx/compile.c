@@ -205,12 +205,23 @@ static int64_t growth_limit(const pl_graph *graph, const pl_pass *pass)
     return pl_pass_stage(pass) ? 0 : SPARE_OPS + GROWTH * ops;
 }
 
+/* Unasked, only a plugin's pass is timed: folding or tiling a large model may rightly take long. */
+static double time_limit(const pl_guard *guard, const pl_graph *graph, const pl_pass *pass)
+{
+    enum { OPS_PER_SECOND = 5000 };
+    if (guard->is_chosen)
+        return guard->seconds;
+    const int64_t extra = pl_graph_op_count(graph) / OPS_PER_SECOND;
+    return pl_pass_stage(pass) ? 0 : guard->seconds + (double)extra;
+}
+
 static pl_status run_guarded(compile *c, turn *t)
 {
     const pl_plan *plan = &c->options->plan;
-    t->gate.most_ops = growth_limit(c->graph, t->planned->pass);
+    const double seconds = time_limit(&c->options->guard, c->graph, t->planned->pass);
+    t->gate.most_ops = seconds > 0 ? growth_limit(c->graph, t->planned->pass) : 0;
     pl_namer_begin_pass(c->namer, pl_plan_label(plan, (size_t)(t->planned - plan->at)));
-    pl_guard_enter(&c->options->guard, t->planned->index, &t->gate);
+    pl_guard_enter(&c->options->guard, t->planned->index, seconds, &t->gate);
     const pl_status status = pl_gate_run_pass(&t->cx, t->planned->pass);
     /* Without a plugin, a crash in the checks would be ours, and no pass's fault. */
     if (*pl_plugin_passes())

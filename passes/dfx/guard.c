@@ -70,10 +70,15 @@ static void on_signal(int number)
     raise(number);
 }
 
+void pl_guard_stop_exit(int status)
+{
+    restart(PL_DEATH_EXIT, status);
+}
+
 static void on_exit_call(int status, void *unused)
 {
     (void)unused;
-    restart(PL_DEATH_EXIT, status);
+    pl_guard_stop_exit(status);
 }
 
 static void read_death(pl_death *death)
@@ -118,22 +123,23 @@ static void stop_timers(void)
         timer_delete(watch.timers[--watch.timer_count]);
 }
 
-void pl_guard_enter(const pl_guard *guard, int pass_index, const pl_gate *gate)
+void pl_guard_enter(const pl_guard *guard, int pass_index, double seconds, const pl_gate *gate)
 {
     if (!guard->argv)
         return;
     watch.gate = gate;
-    watch.death = (pl_death){.pass_index = pass_index, .anchor = PL_NO_MAGIC, .leaf = -1};
+    watch.death =
+        (pl_death){.pass_index = pass_index, .seconds = seconds, .anchor = PL_NO_MAGIC, .leaf = -1};
     watch.guard = guard;
     /* A signal that the handler blocked would stay blocked in the new process. */
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_ONSTACK | SA_NODEFER};
     for (size_t i = 0; i < PL_COUNT_OF(signals); i++)
         sigaction(signals[i], &action, &watch.earlier[i]);
     /* By processor time, a busy machine makes no pass look as if it hung. */
-    if (guard->seconds > 0)
-        start_timer(CLOCK_THREAD_CPUTIME_ID, guard->seconds);
-    if (guard->seconds > 0 && guard->covers_waiting)
-        start_timer(CLOCK_MONOTONIC, 2 * guard->seconds + 2);
+    if (seconds > 0)
+        start_timer(CLOCK_THREAD_CPUTIME_ID, seconds);
+    if (seconds > 0 && guard->is_chosen)
+        start_timer(CLOCK_MONOTONIC, 2 * seconds + 2);
 }
 
 void pl_guard_enter_checks(void)
@@ -171,7 +177,8 @@ static const char *describe_cause(const pl_guard *guard)
     case PL_DEATH_GROWTH:
         return "kept adding ops until it was stopped";
     default:
-        return pl_intern_format("ran past the --pass-timeout of %g s", guard->seconds);
+        return pl_intern_format("ran past the %s--pass-timeout of %g s",
+                                guard->is_chosen ? "" : "default ", death->seconds);
     }
 }
 

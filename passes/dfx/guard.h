@@ -23,6 +23,7 @@ typedef struct pl_death {
     pl_death_cause cause;
     int code; /* the signal, or the exit status */
     int pass_index;
+    double seconds;  /* that it was allowed */
     bool in_checks;  /* the pass itself had returned */
     int64_t rewrite; /* the number of the latest, or 0 */
     int64_t anchor;  /* its magic, or PL_NO_MAGIC */
@@ -31,21 +32,24 @@ typedef struct pl_death {
 } pl_death;
 
 typedef struct pl_guard {
-    char **argv;         /* NULL turns the guard off */
-    double seconds;      /* of processor time for each pass; 0 for no limit */
-    bool covers_waiting; /* a pass that sleeps is stopped too, somewhat later */
-    pl_death death;      /* of the process that this one replaced */
+    char **argv;    /* NULL turns the guard off */
+    double seconds; /* of processor time for each pass; 0 for no limit */
+    bool is_chosen; /* by the user; then a pass that sleeps is stopped too, somewhat later */
+    pl_death death; /* of the process that this one replaced */
 } pl_guard;
 
 /* Turns the guard on, and picks up the death. */
 void pl_guard_init(pl_guard *guard, char **argv);
 
-void pl_guard_enter(const pl_guard *guard, int pass_index, const pl_gate *gate);
+/* `seconds` is the limit for this pass. */
+void pl_guard_enter(const pl_guard *guard, int pass_index, double seconds, const pl_gate *gate);
 /* The pass has returned. What it did to memory can still bring the checks down. */
 void pl_guard_enter_checks(void);
 void pl_guard_leave(void);
 /* Ends the guarded pass as one that adds ops without end. Returns if none is guarded. */
 void pl_guard_stop_growth(void);
+/* Ends the guarded pass as one that tried to end the process. Returns if none is guarded. */
+void pl_guard_stop_exit(int status);
 
 static inline bool pl_guard_died_in(const pl_guard *guard, int pass_index)
 {

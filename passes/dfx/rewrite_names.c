@@ -69,15 +69,15 @@ static const op_name *name_in_tile_graph(pl_namer *namer, const pl_function *fun
     return names && (size_t)op->slot < names->count ? &names->at[op->slot] : NULL;
 }
 
-/* Outlining has no anchors. It copies ops under their magics, and gives a CALL its parents. */
+/* Outlining copies ops under their magics, and gives a CALL its parents. */
 static op_name name_new_op(pl_namer *namer, const pl_function *function, const pl_op *op)
 {
     const op_name *original = name_in_tile_graph(namer, function, op->magic);
     if (original)
         return *original;
     const pl_ints *parents = op->lineage.parents;
-    if (namer->under_way.ancestor == PL_NO_MAGIC && parents && parents->count &&
-        (original = name_in_tile_graph(namer, function, parents->at[0])))
+    if ((namer->under_way.ancestor == PL_NO_MAGIC || op->opcode == PL_OP_CALL) && parents &&
+        parents->count && (original = name_in_tile_graph(namer, function, parents->at[0])))
         return (op_name){original->ancestor, pl_hash_mix(original->path, op->opcode)};
     return (op_name){namer->under_way.ancestor, pl_hash_mix(namer->under_way.path, namer->added++)};
 }
@@ -100,7 +100,10 @@ static op_name anchor_name(pl_namer *namer, const pl_rewrite *rewrite)
     if (!rewrite->anchor)
         return (op_name){PL_NO_MAGIC};
     const pl_op *own = pl_function_op(rewrite->function, rewrite->anchor->magic);
-    return own ? names->at[own->slot] : (op_name){rewrite->anchor->magic};
+    const op_name *name =
+        own ? &names->at[own->slot]
+            : name_in_tile_graph(namer, rewrite->function, rewrite->anchor->magic);
+    return name ? *name : (op_name){rewrite->anchor->magic};
 }
 
 void pl_namer_begin_pass(pl_namer *namer, const char *label)

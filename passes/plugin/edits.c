@@ -3,8 +3,12 @@
 #include "plugin/bridge.h"
 
 #include "dfx/edit.h"
+#include "dfx/gate.h"
 #include "graph/text/short_form.h"
 #include "ir/query.h"
+#include "ops/keys.h"
+#include "plugin/loader.h"
+#include "tile/tiling.h"
 
 #include <math.h>
 
@@ -35,13 +39,26 @@ void loupe_fail(loupe_context *cx, const loupe_op *op, const char *format, ...)
     pl_text_release(&text);
 }
 
+/* Fails the pass over a call that cannot be carried out. */
+static void refuse(loupe_context *cx, const loupe_op *op, const char *why)
+{
+    if (cx->anchor)
+        loupe_fail(cx, op, "%s, in the rewrite %s at !%lld %s", why, cx->cx->gate->current.rule,
+                   (long long)cx->anchor->magic, cx->anchor->name);
+    else
+        loupe_fail(cx, op, "%s", why);
+}
+
 /* `caller` is the function that the plugin called. */
 static bool may_edit(loupe_context *cx, const char *caller, bool has_operands)
 {
-    if (!cx->rewriting)
+    if (cx->was_refused)
+        loupe_fail(cx, NULL, "%s was called " PL_GATE_WAS_IGNORED "; test its result", caller);
+    else if (!cx->anchor)
         loupe_fail(cx, NULL, "%s was called outside a rewrite; call loupe_rewrite first", caller);
     else if (!has_operands)
-        loupe_fail(cx, NULL, "%s was given an op or a tensor that does not exist", caller);
+        refuse(cx, NULL,
+               pl_intern_format("%s was given an op or a tensor that does not exist", caller));
     return cx->status == PL_OK;
 }
 
@@ -62,11 +79,11 @@ static void touch(loupe_context *cx, pl_op *op)
 loupe_op *loupe_op_add(loupe_context *cx, const char *opcode, loupe_tensor *const *inputs,
                        int input_count)
 {
-    bool has_inputs = input_count >= 0;
+    bool has_inputs = opcode && input_count >= 0;
     for (int i = 0; i < input_count; i++)
         has_inputs = has_inputs && inputs[i];
-    if (pl_opcode_named(opcode) == PL_OP_UNKNOWN)
-        loupe_fail(cx, NULL, "there is no opcode %s", opcode);
+    if (opcode && pl_opcode_named(opcode) == PL_OP_UNKNOWN)
+        refuse(cx, NULL, pl_intern_format("there is no opcode %s", opcode));
     if (!may_edit(cx, __func__, has_inputs))
         return NULL;
     pl_op *op = pl_op_add(cx->function, pl_opcode_named(opcode), (pl_tensor *const *)inputs,
@@ -97,17 +114,20 @@ loupe_tensor *loupe_op_finish(loupe_context *cx, loupe_op *op, const loupe_type 
     pl_op *own = pl_bridge_op(op);
     pl_type declared = {PL_DTYPE_UNKNOWN};
     if (own && own->output_count)
-        loupe_fail(cx, op, "it has its results already");
+        refuse(cx, op, "it has its results already");
+    if (own && pl_op_has_trait(own, PL_TAKES_SCALAR) && !pl_attrs_find(own->attrs, PL_KEY_SCALAR))
+        refuse(cx, op, "it needs the attribute SCALAR before loupe_op_finish");
     if (type && !pl_bridge_type_in(type, &declared))
-        loupe_fail(cx, op, "the type of its result has an unknown element type or a bad rank");
+        refuse(cx, op, "the type of its result has an unknown element type or a bad rank");
     if (!may_edit(cx, __func__, own) || !own)
         return NULL;
     pl_error why;
     if (pl_op_add_results(cx->function, own, declared, &why) != PL_OK) {
-        loupe_fail(cx, op, "%s", why.message);
+        refuse(cx, op, why.message);
         return NULL;
     }
     type_scalars(own);
+    pl_bridge_place(cx, own);
     return loupe_op_output(op, 0);
 }
 
@@ -115,7 +135,7 @@ loupe_tensor *loupe_constant_add(loupe_context *cx, const loupe_type *type, cons
 {
     pl_type own = {0};
     if (!pl_bridge_type_in(type, &own))
-        loupe_fail(cx, NULL, "a constant has an unknown element type or a bad rank");
+        refuse(cx, NULL, "a constant has an unknown element type or a bad rank");
     if (!may_edit(cx, __func__, values) || !values)
         return NULL;
     pl_array array = {0};
@@ -127,10 +147,12 @@ loupe_tensor *loupe_constant_add(loupe_context *cx, const loupe_type *type, cons
         status = pl_constant_new(&array, NULL, &constant, &why);
     }
     pl_tensor *tensor = status == PL_OK ? pl_build_constant(cx->function, constant) : NULL;
-    if (tensor)
+    if (tensor) {
         PL_PUSH(&cx->written, pl_tensor_producer(tensor));
-    else
-        loupe_fail(cx, NULL, "%s", why.message);
+        pl_bridge_place(cx, pl_tensor_producer(tensor));
+    } else {
+        refuse(cx, NULL, why.message);
+    }
     pl_constant_free(constant);
     pl_array_release(&array);
     return (loupe_tensor *)tensor;
@@ -204,25 +226,34 @@ void loupe_op_replace(loupe_context *cx, loupe_op *op, loupe_tensor *value)
 {
     pl_tensor *result = pl_bridge_tensor(loupe_op_output(op, 0)), *own = pl_bridge_tensor(value);
     if (own && own == result)
-        loupe_fail(cx, op, "it cannot be replaced by its own result");
+        refuse(cx, op, "it cannot be replaced by its own result");
     if (!may_edit(cx, __func__, own && result) || !own || !result)
         return;
     pl_tensor_redirect_consumers(result, own);
-    if (result->is_outcast)
-        PL_PUSH(&cx->written, pl_op_add(cx->function, PL_OP_REGISTER_COPY, &own, 1, &result, 1));
+    pl_bridge_hand_over_buffer(result, own);
+    if (result->is_outcast) {
+        pl_op *copy = pl_op_add(cx->function, PL_OP_REGISTER_COPY, &own, 1, &result, 1);
+        copy->subgraph = pl_bridge_op(op)->subgraph;
+        PL_PUSH(&cx->written, copy);
+    }
     loupe_op_remove(cx, op);
 }
 
 void loupe_tensor_set_address(loupe_context *cx, loupe_tensor *tensor, int64_t address)
 {
-    loupe_buffer buffer = {0};
-    if (tensor && (!loupe_tensor_buffer(tensor, &buffer) || address < 0 || address > INT32_MAX))
-        loupe_fail(cx, loupe_tensor_producer(tensor), "its result cannot move to address %lld",
-                   (long long)address);
-    if (!may_edit(cx, __func__, tensor) || !tensor)
-        return;
     pl_tensor *own = pl_bridge_tensor(tensor);
-    own->mem_range = (pl_range){address, address + buffer.bytes};
+    if (own && !(pl_tensor_is_on_chip(own) && pl_graph_has(cx->cx->graph, PL_PROP_SCHEDULED)))
+        refuse(cx, loupe_tensor_producer(tensor),
+               "only a tile on chip has an address, and only from OoOSchedule on");
+    if (address < 0 || address > INT32_MAX)
+        refuse(cx, loupe_tensor_producer(tensor),
+               pl_intern_format("its result cannot move to address %lld", (long long)address));
+    if (!may_edit(cx, __func__, own) || !own)
+        return;
+    const int64_t bytes = pl_bridge_has_address(own)
+                              ? own->mem_range.end - own->mem_range.start
+                              : pl_tile_bytes(own->memory, own->raw->dtype, own->shape);
+    own->mem_range = (pl_range){address, address + bytes};
     PL_EACH_USE (use, own->producers)
         touch(cx, use->op);
 }
@@ -244,33 +275,44 @@ static bool is_own_parent(const pl_op *op)
     return false;
 }
 
+static bool lacks_address(const loupe_context *cx, const pl_op *op)
+{
+    return pl_graph_has(cx->cx->graph, PL_PROP_SCHEDULED) && op->output_count &&
+           pl_tensor_is_on_chip(op->outputs[0]) && !pl_bridge_has_address(op->outputs[0]);
+}
+
 /* Only now is it known which ops are dead, since a later edit may have given one a reader again.
  * All that were removed are parents of all that were written. */
 static void end_rewrite(loupe_context *cx)
 {
-    if (cx->rewriting)
+    if (cx->anchor)
         remove_dead_producers(cx);
     for (size_t i = 0; i < cx->written.count; i++) {
         pl_op *op = cx->written.at[i];
         if (op->removed)
             continue;
         if (!op->output_count && pl_op_info_of(op)->results)
-            loupe_fail(cx, (loupe_op *)op, "it was added without loupe_op_finish");
+            refuse(cx, (loupe_op *)op, "it was added without loupe_op_finish");
+        else if (lacks_address(cx, op))
+            refuse(cx, (loupe_op *)op,
+                   "addresses are assigned already, so its result needs loupe_tensor_set_address");
         if (is_own_parent(op))
             pl_rewrite_touch(cx->cx, op);
         else
             op->lineage = cx->function->stamp.lineage;
     }
     cx->written.count = 0;
-    cx->rewriting = false;
+    cx->anchor = NULL;
 }
 
 bool loupe_rewrite(loupe_context *cx, const char *rule, loupe_op *anchor)
 {
     end_rewrite(cx);
     pl_op *own = pl_bridge_op(anchor);
-    cx->rewriting = cx->status == PL_OK && own && pl_rewrite_begin(cx->cx, cx->function, rule, own);
-    return cx->rewriting;
+    cx->was_refused =
+        cx->status != PL_OK || !own || !pl_rewrite_begin(cx->cx, cx->function, rule, own);
+    cx->anchor = cx->was_refused ? NULL : own;
+    return !cx->was_refused;
 }
 
 static pl_status run_on(pl_pass_context *pass_cx, pl_function *function, loupe_pass *run)

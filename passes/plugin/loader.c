@@ -123,7 +123,8 @@ void loupe_register_op(loupe_registry *registry, const char *opcode, int input_c
     ops[row].kernel = kernel;
 }
 
-static pl_status enter(void *library, pl_error *err)
+/* `unbound` says why the plugin's symbols could not all be bound, or is NULL. */
+static pl_status enter(void *library, const char *unbound, pl_error *err)
 {
     const int *version = dlsym(library, "loupe_plugin_version");
     void (*register_all)(loupe_registry *);
@@ -136,6 +137,8 @@ static pl_status enter(void *library, pl_error *err)
             "it was built for version %d of the plugin interface, but this passloupe has "
             "version %d; rebuild it against this one",
             *version, LOUPE_PLUGIN_VERSION);
+    if (unbound)
+        return pl_fail(err, PL_BAD_INPUT, "it is not fully linked: %s", unbound);
     loupe_registry registry = {PL_OK, err};
     register_all(&registry);
     return registry.status;
@@ -146,9 +149,13 @@ pl_status pl_plugin_load(const char *path, pl_error *err)
     static pl_map loaded;
     if (!pl_is_file(path))
         return pl_fail(err, PL_BAD_INPUT, "%s: there is no such plugin file", path);
-    /* Without a slash, the system's folders would be searched instead. Binding is lazy so that a
-     * plugin that calls newer functions gets as far as the test of its version. */
-    void *library = dlopen(strchr(path, '/') ? path : pl_intern_format("./%s", path), RTLD_LAZY);
+    /* Without a slash, the system's folders would be searched instead. */
+    const char *file = strchr(path, '/') ? path : pl_intern_format("./%s", path);
+    void *library = dlopen(file, RTLD_NOW);
+    const char *unbound = library ? NULL : pl_intern_format("%s", dlerror());
+    /* A plugin that calls newer functions must get as far as the test of its version. */
+    if (!library)
+        library = dlopen(file, RTLD_LAZY);
     if (!library)
         return pl_fail(err, PL_BAD_INPUT, "cannot load the plugin %s", dlerror());
     /* A plugin brings in our shared library, whose copy of the hooks knows none of our parses. */
@@ -156,6 +163,6 @@ pl_status pl_plugin_load(const char *path, pl_error *err)
     if (pl_map_get(&loaded, PL_KEY(library)))
         return PL_OK;
     pl_map_put(&loaded, PL_KEY(library), library);
-    const pl_status status = enter(library, err);
+    const pl_status status = enter(library, unbound, err);
     return status == PL_OK ? PL_OK : pl_error_prefix(err, status, "%s", path);
 }

@@ -4,6 +4,9 @@
 
 #include "dfx/pass.h"
 
+/* Part of the message with which a pass fails if it edits after the gate has said no. */
+#define PL_GATE_WAS_IGNORED "although loupe_rewrite gave false"
+
 /* Call it before any graph is read. Loading a file again does nothing. */
 pl_status pl_plugin_load(const char *path, pl_error *err);
 /* The passes of all plugins, ending in NULL. */

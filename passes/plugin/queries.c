@@ -50,7 +50,7 @@ const char *loupe_op_opcode(const loupe_op *op)
 bool loupe_op_is(const loupe_op *op, const char *opcode)
 {
     const char *name = loupe_op_opcode(op);
-    return name && strcasecmp(name, opcode) == 0;
+    return name && opcode && strcasecmp(name, opcode) == 0;
 }
 
 loupe_tensor *loupe_op_input(const loupe_op *op, int index)
@@ -121,7 +121,7 @@ const double *loupe_tensor_values(const loupe_tensor *tensor)
 bool loupe_tensor_buffer(const loupe_tensor *tensor, loupe_buffer *buffer)
 {
     const pl_tensor *own = pl_bridge_tensor(tensor);
-    if (!own || !pl_tensor_is_on_chip(own) || own->mem_range.end <= own->mem_range.start)
+    if (!own || !pl_bridge_has_address(own))
         return false;
     *buffer = (loupe_buffer){pl_memory_name(own->memory), own->mem_range.start,
                              own->mem_range.end - own->mem_range.start};

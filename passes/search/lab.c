@@ -3,7 +3,9 @@
 #include "analysis/oracle.h"
 #include "base/process.h"
 #include "dfx/selection.h"
+#include "plugin/loader.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <signal.h>
 
@@ -213,6 +215,19 @@ bool pl_lab_failed_as(const pl_lab *lab, const char *kind)
     return faults->count && strcmp(faults->at[0].kind, kind) == 0;
 }
 
+/* Magics and shapes change from trial to trial. */
+static bool have_same_words(const char *one, const char *other)
+{
+    for (;; one++, other++) {
+        while (*one && !isalpha((unsigned char)*one))
+            one++;
+        while (*other && !isalpha((unsigned char)*other))
+            other++;
+        if (!*one || *one != *other)
+            return *one == *other;
+    }
+}
+
 /* A pass's own check starts its message with the name of the rule. */
 static bool fails_alike(const pl_lab *lab, const pl_observation *seen)
 {
@@ -222,6 +237,8 @@ static bool fails_alike(const pl_lab *lab, const pl_observation *seen)
         return false;
     if (pl_lab_failed_as(lab, PL_KIND_PRE_CHECK) || pl_lab_failed_as(lab, PL_KIND_POST_CHECK))
         return strncmp(first->message, now->message, strcspn(first->message, ":") + 1) == 0;
+    if (pl_lab_failed_as(lab, PL_KIND_DIED))
+        return have_same_words(first->message, now->message);
     return !pl_lab_failed_as(lab, PL_KIND_CRASH) || seen->death_code == lab->first.death_code;
 }
 
@@ -233,6 +250,9 @@ pl_status pl_lab_try(pl_lab *lab, pl_experiment experiment, bool *fails, pl_obse
     if (status == PL_OK)
         status = apply_test(lab, &now, err);
     *fails = status == PL_OK && fails_alike(lab, &now);
+    const pl_finding *fault = now.findings.faults.at;
+    if (!*fails && now.findings.faults.count && strstr(fault->message, PL_GATE_WAS_IGNORED))
+        lab->ignored_gate = pl_intern_format("in %s, %s", fault->pass, fault->message);
     if (*fails && seen) {
         pl_observation_release(seen);
         *seen = now;

@@ -17,7 +17,8 @@ typedef struct pl_lab {
 
     char *folder;
     int runs;
-    pl_observation first; /* of the compile as it was asked for */
+    const char *ignored_gate; /* what a trial said of a pass that makes skipped rewrites, or NULL */
+    pl_observation first;     /* of the compile as it was asked for */
     /* Of the pass that failed there; the label is NULL if no one pass did. */
     size_t position;
     const char *label;

@@ -96,6 +96,18 @@ void pl_observation_release(pl_observation *seen)
     *seen = (pl_observation){0};
 }
 
+/* The pass may be innocent: memory can also run out while its result is being judged. */
+static const char *explain_kill(const char *folder, int number)
+{
+    pl_text pass = {0};
+    (void)pl_file_read(path_in(folder, "pass"), &pass, NULL);
+    const char *reason = pl_intern_format(
+        "the compile was killed by signal %d%s%s%s", number, pass.length ? " at the pass " : "",
+        pl_text_string(&pass), number == SIGKILL ? "; it may have run out of memory" : "");
+    pl_text_release(&pass);
+    return reason;
+}
+
 static const char *explain_refusal(const char *folder, pl_process_end end)
 {
     pl_text log = {0};
@@ -104,7 +116,7 @@ static const char *explain_refusal(const char *folder, pl_process_end end)
     const char *reason =
         error ? pl_intern_span(strchr(error, ' ') + 1, strcspn(strchr(error, ' ') + 1, "\n"))
         : end.signal
-            ? pl_intern_format("the compile was killed by signal %d", end.signal)
+            ? explain_kill(folder, end.signal)
             : pl_intern_format("the compile ended with status %d and no verdict", end.status);
     pl_text_release(&log);
     return reason;
@@ -131,6 +143,7 @@ pl_status pl_worker_run(const char *folder, const pl_names *words, int verify_fr
                         pl_observation *seen, pl_error *err)
 {
     remove(path_in(folder, "verdict"));
+    remove(path_in(folder, "pass"));
     pl_names command = {0};
     PL_PUSH(&command, "/proc/self/exe");
     PL_PUSH(&command, "compile");
@@ -174,11 +187,22 @@ static bool note_rewrite(void *context, const pl_rewrite *rewrite)
     pl_map_put(&self->seen, PL_KEY(rewrite->name), rewrite->name);
     pl_finding holder = {0};
     pl_finding_blame(&holder, rewrite->function, rewrite->anchor, NULL);
+    /* Outlining edits the ROOT at anchors of the tile graph. */
+    holder.suspects[0].in_root &=
+        rewrite->anchor && pl_function_op(rewrite->function, rewrite->anchor->magic);
     pl_text_truncate(&self->record.bytes, 0);
     code_rewrite(&self->record, &(pl_made_rewrite){rewrite->name, holder.suspects[0]});
     fwrite(self->record.bytes.chars, 1, self->record.bytes.length, self->file);
     fflush(self->file);
     return true;
+}
+
+static void note_pass(void *context, const char *name, int64_t done, int64_t total)
+{
+    (void)context, (void)done, (void)total;
+    const char *order = getenv(VARIABLE), *colon = order ? strchr(order, ':') : NULL;
+    if (colon)
+        (void)pl_file_write(path_in(colon + 1, "pass"), name, strlen(name), NULL);
 }
 
 static pl_status write_verdict(const char *folder, const pl_compile_result *result,
@@ -208,6 +232,7 @@ pl_status pl_worker_compile(pl_graph *graph, pl_compile_options options, pl_erro
     journal notes = {options.filter, options.filter_context};
     options.filter = note_rewrite;
     options.filter_context = &notes;
+    options.progress = note_pass;
     if (options.guard.death.cause)
         options.verify = false;
     else if (!(notes.file = fopen(path, "we")))

@@ -82,14 +82,16 @@ static bool has_form(const pl_outline *outline, const leaf_form *form)
 
 /* Gives the hash of the leaf for the current outline. Sharing is the optional part: without it, and
  * after a collision, the leaf takes another hash. */
-static uint64_t choose_leaf(outliner *self)
+static uint64_t choose_leaf(outliner *self, pl_op *anchor)
 {
     uint64_t hash = self->outline.hash;
     const leaf_form *form;
     while ((form = pl_map_get(&self->form_by_hash, hash)) && !has_form(&self->outline, form))
         hash++;
-    if (form && pl_rewrite_begin(self->cx, self->root, "share-leaf", NULL))
+    if (form && pl_rewrite_begin(self->cx, self->root, "share-leaf", anchor)) {
+        self->root->stamp.before = NULL; /* the anchor is in the tile graph */
         return hash;
+    }
     while (pl_map_get(&self->form_by_hash, hash))
         hash = pl_hash_mix(hash, (uint64_t)self->root->op_count);
     pl_rewrite_require(self->cx, self->root, "outline", NULL);
@@ -104,7 +106,7 @@ static void import_all(pl_function *root, pl_tensor_list *tensors)
 }
 
 /* The last op that computes, as that is the node whose result the call delivers. */
-static const pl_op *main_op(pl_op *const *ops, size_t count)
+static pl_op *main_op(pl_op *const *ops, size_t count)
 {
     for (size_t i = count; i-- > 0;)
         if (!pl_op_in_family(ops[i], PL_FAMILY_READ) && !pl_op_in_family(ops[i], PL_FAMILY_WRITE))
@@ -150,7 +152,7 @@ static void add_call(outliner *self, pl_op *const *ops, size_t count)
 {
     pl_outline *outline = &self->outline;
     pl_outline_draw(outline, ops, count, &self->order);
-    const uint64_t callee = choose_leaf(self);
+    const uint64_t callee = choose_leaf(self, main_op(ops, count));
     import_all(self->root, &outline->inputs);
     import_all(self->root, &outline->outputs);
     pl_op *call = pl_op_add(self->root, PL_OP_CALL, outline->inputs.at, (int)outline->inputs.count,

@@ -157,6 +157,10 @@ pl_status pl_bisect_graph(const pl_arguments *arguments, pl_compile_job *job, pl
         pl_finding_add(&findings->warnings, PL_KIND_NOT_JUDGED,
                        "no rewrite is named, since the failure did not come back in later "
                        "compiles; look for memory that is read before it is set");
+    if (lab->ignored_gate)
+        pl_finding_add(&findings->warnings, PL_KIND_NOT_JUDGED,
+                       "sound rewrites may be named too, since none could be skipped: %s",
+                       lab->ignored_gate);
     if (status == PL_OK && pl_flag_given(arguments, "--json"))
         print_json(arguments, lab, &culprits, findings);
     else if (status == PL_OK)

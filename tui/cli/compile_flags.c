@@ -23,7 +23,7 @@ const pl_flag pl_compile_flags[] = {
     {"--keep-fp32", "OPS", "origins of the ops that --precision leaves wide, comma-separated"},
     {"--tile", "M,N", "the tile's rows and columns, instead of the largest that fit"},
     {"--rewrites", "LIST", "make only these optional rewrites, as bisect names them; none; @FILE"},
-    {"--pass-timeout", "SECONDS", "stop a pass that computes for longer (default 30; 0: never)"},
+    {"--pass-timeout", "SECONDS", "stop a pass that computes for longer (plugins: 30; 0: never)"},
     {0},
 };
 
@@ -267,7 +267,7 @@ static pl_status arm_guard(const pl_arguments *arguments, pl_guard *guard, pl_er
     enum { USUAL_SECONDS = 30, MOST_SECONDS = 1000000 };
     pl_guard_init(guard, arguments->argv);
     guard->seconds = USUAL_SECONDS;
-    guard->covers_waiting = pl_flag_given(arguments, "--pass-timeout");
+    guard->is_chosen = pl_flag_given(arguments, "--pass-timeout");
     return pl_flag_real(arguments, "--pass-timeout", 0, MOST_SECONDS, &guard->seconds, err);
 }
 

@@ -45,7 +45,7 @@ typedef struct loupe_type {
     void loupe_plugin_register(loupe_registry *registry)
 
 /* It runs on the graph's function or, once there are leaves, on the ROOT and then on each leaf.
- * Bisection runs it many times in one process, so keep no state in globals. */
+ * It must do the same whenever it is given the same graph, or bisection cannot repeat a fault. */
 typedef void loupe_pass(loupe_context *cx);
 LOUPE_API void loupe_register_pass(loupe_registry *registry, const char *name, const char *summary,
                                    loupe_pass *run);
@@ -103,7 +103,7 @@ LOUPE_API bool loupe_tensor_buffer(const loupe_tensor *tensor, loupe_buffer *buf
 
 /* Asks to make one rewrite, once all its conditions are tested. If it gives false, bisection is
  * skipping this one: leave the graph alone. Otherwise the edits up to the next call are that
- * rewrite, and new ops go before `anchor` and take its origin. */
+ * rewrite, and new ops go before `anchor` and take its origin and its subgraph. */
 LOUPE_API bool loupe_rewrite(loupe_context *cx, const char *rule, loupe_op *anchor);
 
 /* Adds an op without a result. Set its attributes, then call loupe_op_finish. */
@@ -123,7 +123,8 @@ LOUPE_API void loupe_op_set_input(loupe_context *cx, loupe_op *op, int index, lo
 /* Removes the op, and has whatever read its first result read `value`. */
 LOUPE_API void loupe_op_replace(loupe_context *cx, loupe_op *op, loupe_tensor *value);
 LOUPE_API void loupe_op_remove(loupe_context *cx, loupe_op *op);
-/* Moves an on-chip tensor within its memory. */
+/* Moves an on-chip tensor within its memory. Once addresses are assigned a new tensor needs one,
+ * unless it replaces an op's result, whose address it then takes. */
 LOUPE_API void loupe_tensor_set_address(loupe_context *cx, loupe_tensor *tensor, int64_t address);
 
 /* A line for `passloupe log DUMP --pass P`, such as why a pattern did not fire. */

@@ -2,18 +2,19 @@
 #include "support/searches.h"
 
 static const char deaths[] =
-    "#include <passloupe/plugin.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+    "#include <passloupe/plugin.h>\n#include <signal.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
     "#define PASS(name, body) static void name(loupe_context *cx) { \\\n"
     "    loupe_op *op = loupe_op_at(cx, 0); if (loupe_rewrite(cx, \"r\", op)) { body; } }\n"
     "static int deep(int n) { volatile char page[4096] = {1}; return deep(n + 1) + page[0]; }\n"
     "static bool fits(const loupe_op *op, const loupe_type *in, loupe_type *out) { return 1; }\n"
     "static void trap(const loupe_op *op, const loupe_array *in, loupe_array *out) { abort(); }\n"
     "PASS(Aborts, abort()) PASS(Exits, exit(0)) PASS(Recurses, deep(0)) PASS(Sleeps, pause())\n"
-    "PASS(Spins, for (;;);)\n"
+    "PASS(Spins, for (;;);) PASS(Vanishes, _exit(0)) PASS(Killed, raise(SIGKILL))\n"
     "PASS(Mines, loupe_tensor *x = loupe_op_input(op, 0);\n"
     "     loupe_op_replace(cx, op, loupe_op_finish(cx, loupe_op_add(cx, \"MINE\", &x, 1), 0)))\n"
     "#define ADD(name) loupe_register_pass(r, #name, 0, name);\n"
     "LOUPE_PLUGIN(r) { ADD(Aborts) ADD(Exits) ADD(Recurses) ADD(Sleeps) ADD(Spins) ADD(Mines)\n"
+    "                  ADD(Vanishes) ADD(Killed)\n"
     "                  loupe_register_op(r, \"MINE\", 1, fits, trap); }\n";
 
 static int prepare(void **state)
@@ -31,6 +32,7 @@ static void each_death_is_named_and_can_be_repeated(void **state)
     const char *cases[][4] = {
         {"Aborts", "", "crash", "SIGABRT"},
         {"Exits", "", "crash", "called exit(0)"},
+        {"Vanishes", "", "crash", "called exit(0)"},
         {"Recurses", "", "crash", "SIGSEGV"},
         {"Spins", "--pass-timeout 0.2", "hang", "--pass-timeout of 0.2 s, in its rewrite 1, r"},
         {"Mines", "--verify", "crash", "the checks of its result crashed"},
@@ -54,6 +56,15 @@ static void a_pass_that_only_waits_is_stopped_too(void **state)
     pl_assert_contains(outcome.out, "ran past the --pass-timeout");
 }
 
+static void a_search_says_where_its_compile_was_killed(void **state)
+{
+    (void)state;
+    const pl_test_outcome outcome =
+        pl_test_line("passloupe bisect g.tifwkgr --plugin deaths.so --insert Killed:InferShape");
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, "signal 9 at the pass Killed");
+}
+
 static void the_graph_before_a_crash_is_kept_with_dumping_off(void **state)
 {
     (void)state;
@@ -75,6 +86,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_death_is_named_and_can_be_repeated),
         cmocka_unit_test(a_pass_that_only_waits_is_stopped_too),
+        cmocka_unit_test(a_search_says_where_its_compile_was_killed),
         cmocka_unit_test(the_graph_before_a_crash_is_kept_with_dumping_off),
     };
     return cmocka_run_group_tests(tests, prepare, NULL);

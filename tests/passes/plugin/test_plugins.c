@@ -61,13 +61,15 @@ static const char misuses[] =
     "EDIT(Unfinished, loupe_op_add(cx, \"NEG\", X, 1))\n"
     "EDIT(Misspelt, loupe_op_add(cx, \"NEGATE\", X, 1))\n"
     "EDIT(Misfit, loupe_op_finish(cx, loupe_op_add(cx, \"ADD\", X, 1), 0))\n"
+    "EDIT(NoScalar, loupe_op_finish(cx, loupe_op_add(cx, \"MULS\", X, 1), 0))\n"
+    "PASS(Deaf, loupe_rewrite(cx, \"r\", FIRST); loupe_op_replace(cx, FIRST, X[0]))\n"
     "EDIT(Missing, loupe_op_replace(cx, FIRST, loupe_op_input(FIRST, 7)))\n"
     "EDIT(Dangling, loupe_op_remove(cx, FIRST))\n"
     "EDIT(Constant, { loupe_type t = loupe_tensor_type(X[0]); double half[15] = {0.5};\n"
     "     loupe_op_replace(cx, FIRST, loupe_constant_add(cx, &t, half)); })\n"
     "#define ADD(name) loupe_register_pass(r, #name, 0, name);\n"
     "LOUPE_PLUGIN(r) { ADD(Ungated) ADD(Checks) ADD(Unfinished) ADD(Misspelt) ADD(Misfit)\n"
-    "                  ADD(Missing) ADD(Dangling) ADD(Constant) }\n";
+    "                  ADD(Missing) ADD(Dangling) ADD(Constant) ADD(NoScalar) ADD(Deaf) }\n";
 
 static void a_misuse_fails_the_pass_and_says_how(void **state)
 {
@@ -76,7 +78,8 @@ static void a_misuse_fails_the_pass_and_says_how(void **state)
         {"Ungated", "loupe_op_remove was called outside a rewrite"},
         {"Checks", "SIGMOID: has 3 legs"},
         {"Unfinished", "without loupe_op_finish"},
-        {"Misspelt", "there is no opcode NEGATE"},
+        {"Misspelt", "there is no opcode NEGATE, in the rewrite r at !"},
+        {"NoScalar", "needs the attribute SCALAR"},
         {"Misfit", "at least 2 inputs"},
         {"Missing", "does not exist"},
         {"Dangling", "MUL"},
@@ -92,6 +95,52 @@ static void a_misuse_fails_the_pass_and_says_how(void **state)
         pl_assert_contains(outcome.out, pl_intern_format("first bad pass: 1 %s", cases[i][0]));
         pl_assert_contains(outcome.out, cases[i][1]);
     }
+    const pl_test_outcome deaf =
+        pl_test_cli("bisect", graph, "--plugin", "misuses.so", "--insert", "Deaf:InferShape");
+    pl_assert_exit(deaf, 1);
+    pl_assert_contains(deaf.out, "although loupe_rewrite gave false");
+}
+
+static const char respellings[] =
+    "#include <passloupe/plugin.h>\n"
+    "#define BUILD(name, n, ...) \\\n"
+    "    loupe_op_finish(cx, loupe_op_add(cx, name, (loupe_tensor *[]){__VA_ARGS__}, n), 0)\n"
+    "#define IN(k) loupe_op_input(op, k)\n"
+    "#define PASS(name, from, body) static void name(loupe_context *cx) { \\\n"
+    "    for (int i = 0; i < loupe_op_count(cx); i++) { loupe_op *op = loupe_op_at(cx, i); \\\n"
+    "        if (loupe_op_is(op, from) && loupe_rewrite(cx, \"r\", op)) { body; } } }\n"
+    "PASS(Commute, \"MUL\", loupe_op_replace(cx, op, BUILD(\"MUL\", 2, IN(1), IN(0))))\n"
+    "PASS(Negate, \"SUB\", loupe_tensor *minus = BUILD(\"NEG\", 1, IN(1));\n"
+    "     loupe_op_replace(cx, op, BUILD(\"ADD\", 2, IN(0), minus)))\n"
+    "PASS(Placed, \"SUB\", loupe_tensor *minus = BUILD(\"NEG\", 1, IN(1));\n"
+    "     loupe_tensor_set_address(cx, minus, 65536);\n"
+    "     loupe_op_replace(cx, op, BUILD(\"ADD\", 2, IN(0), minus)))\n"
+    "#define ADD(name) loupe_register_pass(r, #name, 0, name);\n"
+    "LOUPE_PLUGIN(r) { ADD(Commute) ADD(Negate) ADD(Placed) }\n";
+
+static pl_test_outcome respell(const char *insertion)
+{
+    return pl_test_cli("compile", "tails.tifwkgr", "--plugin", "respellings.so", "--tile", "2,3",
+                       "--verify", "--insert", insertion, "-o", "r");
+}
+
+static void a_sound_pass_can_add_ops_at_any_stage(void **state)
+{
+    (void)state;
+    pl_test_plugin("respellings.so", respellings);
+    pl_test_write("tails.tifwkgr", "input %x : fp32[3,5], %z : fp32[3,5]\n"
+                                   "%d = SUB %x, %z\n%y = MUL %d, %z\noutput %y\n");
+    const char *insertions[] = {"Negate:AssignMemoryType", "Negate:GraphPartition",
+                                "Negate:InferDynShape",    "Negate:SrcDstBufferMerge",
+                                "Commute:OoOSchedule",     "Placed:OoOSchedule"};
+    for (size_t i = 0; i < PL_COUNT_OF(insertions); i++) {
+        pl_assert_exit(respell(insertions[i]), 0);
+        const char *pass = pl_intern_span(insertions[i], strcspn(insertions[i], ":"));
+        pl_assert_contains(pl_test_cli("diff", "r", "--pass", pass).out, "[r]");
+    }
+    const pl_test_outcome homeless = respell("Negate:OoOSchedule");
+    pl_assert_exit(homeless, 1);
+    pl_assert_contains(homeless.out, "needs loupe_tensor_set_address");
 }
 
 static void what_is_no_fitting_plugin_is_refused(void **state)
@@ -104,6 +153,11 @@ static void what_is_no_fitting_plugin_is_refused(void **state)
         {pl_test_plugin("future.so", "const int loupe_plugin_version = 999; void loupe_new(void);\n"
                                      "void loupe_plugin_register(void) { loupe_new(); }"),
          "built for version 999"},
+        {pl_test_plugin("loose.so",
+                        "#include <passloupe/plugin.h>\nloupe_pass elsewhere;\n"
+                        "static void run(loupe_context *cx) { elsewhere(cx); }\n"
+                        "LOUPE_PLUGIN(r) { loupe_register_pass(r, \"Loose\", 0, run); }"),
+         "undefined symbol: elsewhere"},
         {pl_test_plugin("clash.so",
                         "#include <passloupe/plugin.h>\n"
                         "static void run(loupe_context *cx) {}\n"
@@ -169,6 +223,7 @@ int main(void)
         cmocka_unit_test(the_example_builds_and_runs_against_an_installed_copy),
         cmocka_unit_test(the_pass_in_the_guide_is_caught),
         cmocka_unit_test(a_misuse_fails_the_pass_and_says_how),
+        cmocka_unit_test(a_sound_pass_can_add_ops_at_any_stage),
         cmocka_unit_test(what_is_no_fitting_plugin_is_refused),
         cmocka_unit_test(passes_are_inserted_in_the_order_given),
         cmocka_unit_test(the_buggy_passes_are_right_away_from_their_mistake),

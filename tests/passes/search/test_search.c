@@ -114,6 +114,20 @@ static void a_test_can_blame_rewrites_of_two_passes(void **state)
     pl_assert_contains(found.out, "it also needs, of BadPairNegate, 2 of its 2 rewrites");
 }
 
+static void each_shared_leaf_is_a_rewrite_of_its_own(void **state)
+{
+    (void)state;
+    pl_test_write("triplets.tifwkgr",
+                  "input %a : fp32[2,3]\n%x = !1 CUM_SUM %a axis=0\n"
+                  "%y = !2 CUM_SUM %x axis=0\n%z = !3 CUM_SUM %y axis=0\noutput %z\n");
+    const pl_test_outcome one = pl_test_line(
+        "passloupe compile triplets.tifwkgr --rewrites SubgraphToFunction/share-leaf/3 -o one");
+    pl_assert_lacks(one.err, "no pass asked");
+    const char *listing = pl_test_cli("show", "one:SubgraphToFunction").out;
+    pl_assert_contains(listing, "leaf1");
+    pl_assert_lacks(listing, "leaf2");
+}
+
 static void a_loop_that_makes_new_ops_is_traced_to_where_it_starts(void **state)
 {
     (void)state;
@@ -202,6 +216,7 @@ int main(void)
         cmocka_unit_test(tame_data_does_not_hide_a_fault),
         cmocka_unit_test(a_test_of_the_users_own_picks_the_rewrite),
         cmocka_unit_test(a_test_can_blame_rewrites_of_two_passes),
+        cmocka_unit_test(each_shared_leaf_is_a_rewrite_of_its_own),
         cmocka_unit_test(a_loop_that_makes_new_ops_is_traced_to_where_it_starts),
         cmocka_unit_test(a_failure_that_does_not_come_back_names_no_rewrite),
         cmocka_unit_test(reduction_does_not_drift_to_another_mistake),
