@@ -55,8 +55,11 @@ typedef struct pl_onnx_rule {
     X(shape)                                                                                       \
     X(index)                                                                                       \
     X(reduce)                                                                                      \
-    X(matrix) X(window) X(normalise) X(control) X(sequence) X(recurrent) X(quantise) X(resize)     \
-        X(sample) X(detect) X(signal) X(attention)
+    X(matrix)                                                                                      \
+    X(window)                                                                                      \
+    X(normalise)                                                                                   \
+    X(control)                                                                                     \
+    X(sequence) X(recurrent) X(quantise) X(resize) X(sample) X(detect) X(signal) X(attention)
 #define PL_ONNX_DECLARE_RULES(family) extern const pl_onnx_rule pl_onnx_##family##_rules[];
 PL_EACH_ONNX_FAMILY(PL_ONNX_DECLARE_RULES)
 #undef PL_ONNX_DECLARE_RULES
