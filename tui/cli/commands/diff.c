@@ -123,7 +123,8 @@ static pl_status diff_pass_in_runs(job *j, const pl_history *const history[2], p
     for (int run = 0; run < 2; run++) {
         pl_operand *dump = &j->operands[run];
         pl_diff *diff;
-        PL_TRY(find_step(j, dump, err));
+        if (find_step(j, dump, err) != PL_OK)
+            return pl_error_prefix(err, PL_BAD_INPUT, "%s", dump->path);
         PL_TRY(pl_diff_of_step(dump->history, dump->step, &diff, err));
         pl_lines_add(&j->lines, PL_STYLE_HEADING, "pass %s in %s", pl_step_title(dump->step),
                      dump->path);
