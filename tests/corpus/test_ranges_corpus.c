@@ -114,6 +114,8 @@ static void injected_faults_are_named(void **state)
         {"fault01", "GenerateMoveOp", "\"op\":10118"},
         {"fault02", "RemoveRedundantOp", "!10015 ABS"},
         {"fault04", "ExpandFunction", "\"op\":10066"},
+        {"fault05", "OoOSchedule", "\"op\":10028"},
+        {"fault08", "InferDynShape", "\"op\":10082"},
         {"fault09", "SubgraphToFunction", "\"call\":10003"},
         {"fault10", "ReplaceTensor", "\"op\":10118"},
     };

@@ -132,8 +132,18 @@ static double gap_between(const group *self, double in_whole, double in_tile)
     return same ? 0 : INFINITY;
 }
 
+/* Ids and indexes, which no rounding excuses. Narrower integers are mostly quantised values. */
+static bool holds_indexes(const piece *item)
+{
+    const pl_record *record = item->entry->record;
+    return pl_record_is_named(record) && !pl_dtype_is_float(record->dtype) &&
+           pl_dtype_bits(record->dtype) >= 32;
+}
+
 static double limit_in(const group *self, const piece *whole)
 {
+    if (self->pairing->has_default_tolerance && holds_indexes(whole))
+        return 0;
     return self->pairing->comparison->tolerance * whole->scale;
 }
 
@@ -302,12 +312,17 @@ static void note_difference(pl_entry *const entries[2], const pl_array sides[2],
     pl_text_add(&text, where);
     pl_difference_print(&text, &difference);
     const char *words = pl_text_intern(&text);
+    /* No layout starts with padding. */
+    const bool starts_alike =
+        !difference.other_shape &&
+        pl_value_agrees(sides[PL_SIDE_A].values[0], sides[PL_SIDE_B].values[0], limit);
     for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++) {
         pl_entry *entry = entries[side];
         if (entry->differs)
             continue;
         entry->differs = true;
         entry->holds_unwritten = side == PL_SIDE_B && difference.unwritten > 0;
+        entry->is_doubtful = entry->record->is_padded && starts_alike;
         entry->difference = words;
         entry->rival = entries[!side];
         entry->worst = difference.worst;
@@ -357,23 +372,50 @@ static pl_status record_tile(group *self, piece *tile, sums *total)
     return PL_OK;
 }
 
+typedef enum masking { NO_MASKS, FOLLOWS_MASKS, HAS_MASKS } masking;
+
+/* A tensor with only a name may be a final result, where a huge value or a saturated one matters.
+ * There a mask must look like one: a single number, repeated or absurdly large. */
+static masking masking_of(const piece *item)
+{
+    if (!pl_dtype_is_float(item->array.dtype))
+        return NO_MASKS;
+    double lowest = 0, highest = -INFINITY;
+    size_t count = 0;
+    bool saturates = false;
+    for (size_t n = 0; n < item->array.count; n++) {
+        const double value = item->array.values[n];
+        if (value > NARROWED_MASK || !isfinite(value))
+            continue;
+        lowest = fmin(lowest, value);
+        highest = fmax(highest, value);
+        saturates |= value == pl_dtype_lowest(PL_FP16);
+        count++;
+    }
+    const bool is_deep = lowest <= -PL_LEAST_MASK;
+    if (!pl_record_is_named(item->entry->record))
+        return is_deep || saturates ? HAS_MASKS : FOLLOWS_MASKS;
+    if (highest > lowest * 0.99)
+        return NO_MASKS;
+    return is_deep && (count > 1 || lowest < -1e30) ? HAS_MASKS : FOLLOWS_MASKS;
+}
+
 /* A mask is another number in each precision, and would drown the scale of its tensor. */
 static void equate_masks(group *self)
 {
     pieces *const lists[] = {&self->tiles, &self->wholes};
     bool has_masks = false;
-    for (int pass = 0; pass < 2 && (pass == 0 || has_masks); pass++)
-        for (size_t list = 0; list < PL_COUNT_OF(lists); list++)
-            for (size_t k = 0; k < lists[list]->count; k++) {
-                const piece *item = &lists[list]->at[k];
-                for (size_t n = 0;
-                     !pl_record_is_named(item->entry->record) && n < item->array.count; n++) {
-                    double *value = &item->array.values[n];
-                    has_masks |= (*value <= -PL_LEAST_MASK && isfinite(*value)) ||
-                                 *value == pl_dtype_lowest(PL_FP16);
-                    *value = pass == 1 && *value <= NARROWED_MASK ? -INFINITY : *value;
-                }
-            }
+    for (size_t list = 0; list < PL_COUNT_OF(lists); list++)
+        for (size_t k = 0; k < lists[list]->count && !has_masks; k++)
+            has_masks = masking_of(&lists[list]->at[k]) == HAS_MASKS;
+    for (size_t list = 0; has_masks && list < PL_COUNT_OF(lists); list++)
+        for (size_t k = 0; k < lists[list]->count; k++) {
+            const piece *item = &lists[list]->at[k];
+            const size_t count = masking_of(item) == NO_MASKS ? 0 : item->array.count;
+            for (size_t n = 0; n < count; n++)
+                if (item->array.values[n] <= NARROWED_MASK)
+                    item->array.values[n] = -INFINITY;
+        }
 }
 
 static pl_status load_pieces(const pl_entries *entries, pieces *list, pl_error *err)

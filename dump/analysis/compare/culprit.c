@@ -39,6 +39,11 @@ static bool has_entry(const pl_pairing *pairing, int side, bool (*test)(const pl
     return false;
 }
 
+static bool knows_op(const pl_entry *entry)
+{
+    return entry->record->opcode != NULL;
+}
+
 static bool knows_sources(const pl_entry *entry)
 {
     return entry->sources != NULL;
@@ -72,15 +77,30 @@ static bool holds_element(const pl_record *store, const pl_ints *shape, size_t e
     return true;
 }
 
-/* For an output whose parts were all right: the last op to write its worst element. */
-static const pl_record *writer_of(const inquiry *self, const pl_entry *output)
+/* For an output whose parts were all right: the last op to write its worst element, or NULL. */
+static const pl_record *writer_of(const pl_entry *entries, const pl_entry *output)
 {
     for (int n = output->sources ? output->sources->count : 0; n-- > 0;) {
-        const pl_record *store = self->entries[output->sources->at[n]].record;
+        const pl_record *store = entries[output->sources->at[n]].record;
         if (holds_element(store, output->record->shape, output->worst))
             return store;
     }
-    return output->record;
+    return NULL;
+}
+
+/* An op that reads spoilt elements, and has one more source than in the other run, was robbed of
+ * them by that source. */
+static const pl_record *overwriter_of(const inquiry *self, const pl_entry *reader)
+{
+    const pl_ints *own = reader->sources, *others = reader->rival->sources;
+    if (!reader->holds_unwritten || pl_record_is_named(reader->record) || !own || !others ||
+        reader->record->op != reader->rival->record->op || own->count != others->count + 1)
+        return NULL;
+    const pl_entry *last = &self->entries[own->at[own->count - 1]];
+    for (int n = 0; n < others->count; n++)
+        if (self->pairing->entries[!self->side][others->at[n]].record->op == last->record->op)
+            return NULL;
+    return pl_entry_agrees(last) ? last->record : NULL;
 }
 
 /* What lies between an op and the nearest tensors that agree. */
@@ -127,6 +147,9 @@ static const char *reason_for(const inquiry *self, const pl_entry *entry)
         return "it reads no saved tensor, and its result differs";
     if (entry->holds_unwritten)
         return "it reads elements that nothing wrote, or that another buffer has overwritten";
+    for (int n = 0; n < entry->sources->count; n++)
+        if (self->entries[entry->sources->at[n]].is_doubtful)
+            return "its result differs, and so does an input, though perhaps only in its padding";
     const gap own = gap_before(self->pairing, self->side, entry),
               other = gap_before(self->pairing, !self->side, entry->rival);
     const pl_record *lone = own.lone_op ? own.lone_op : other.lone_op;
@@ -139,13 +162,32 @@ static const char *reason_for(const inquiry *self, const pl_entry *entry)
                          : "its inputs agree and its result does not";
 }
 
+typedef struct charge {
+    const pl_record *record;
+    const char *reason;
+} charge;
+
+static charge charge_for(const inquiry *self, const pl_entry *entry)
+{
+    const pl_record *other = overwriter_of(self, entry);
+    if (other)
+        return (charge){other, pl_intern_format("it overwrites elements that %s has yet to read",
+                                                pl_record_label(entry->record))};
+    if (is_output(entry) && entry->record->shape == entry->rival->record->shape) {
+        if ((other = writer_of(self->entries, entry)))
+            return (charge){other, reason_for(self, entry)};
+        if (entry->holds_unwritten &&
+            (other = writer_of(self->pairing->entries[PL_SIDE_A], entry->rival)))
+            return (charge){other, "in A it stores elements that nothing stores in B"};
+    }
+    return (charge){entry->record, reason_for(self, entry)};
+}
+
 static void accuse(inquiry *self, const pl_entry *entry)
 {
     pl_comparison *comparison = self->pairing->comparison;
-    const pl_record *record =
-        is_output(entry) && entry->record->shape == entry->rival->record->shape
-            ? writer_of(self, entry)
-            : entry->record;
+    const charge made = charge_for(self, entry);
+    const pl_record *record = made.record;
     const uint64_t key = record->origin ? PL_KEY(record->origin) : (uint64_t)record->op;
     if (pl_map_get(&self->blamed, key) || comparison->findings.faults.count == MOST_CULPRITS)
         return;
@@ -153,7 +195,7 @@ static void accuse(inquiry *self, const pl_entry *entry)
     comparison->pairs.at[entry->pair].is_culprit = true;
     pl_finding *finding =
         pl_finding_add(&comparison->findings.faults, PL_KIND_MISMATCH, "%s: against %s, %s%s",
-                       reason_for(self, entry), pl_record_label(entry->rival->record),
+                       made.reason, pl_record_label(entry->rival->record),
                        pl_starts_with(entry->difference, "at ") ? "" : "it ", entry->difference);
     finding->message = pl_record_placed(record, finding->message);
     finding->function = record->function;
@@ -174,14 +216,29 @@ static void find_culprits(inquiry *self)
             /* An op's own copy of an input does not say where it came from. */
             follows |= first && source->record->is_input && !source->is_paired;
         }
-        const bool is_wrong = entry->differs && own->carries;
-        own->is_tainted = own->carries && (entry->differs || follows);
+        const bool is_wrong = entry->differs && !entry->is_doubtful && own->carries;
+        own->is_tainted = is_wrong || (own->carries && follows);
         if (is_wrong && !follows && (entry->sources || (!first && !entry->record->is_input)))
             accuse(self, entry);
         first = first || !is_wrong ? first : entry;
     }
     if (first && faults->count == 0)
         accuse(self, first);
+}
+
+static void note_doubtful(const inquiry *self)
+{
+    for (size_t k = 0; k < self->count; k++) {
+        const pl_entry *entry = &self->entries[k];
+        if (!entry->is_doubtful || !self->marks[k].carries)
+            continue;
+        pl_finding *finding =
+            pl_finding_add(&self->pairing->comparison->findings.undecided, PL_KIND_NOT_JUDGED,
+                           "%s %s; that may be padding, as its original shape is not known",
+                           pl_record_label(entry->record), entry->difference);
+        finding->suspects[finding->suspect_count++] = pl_record_suspect(entry->record, NULL);
+        return;
+    }
 }
 
 static void warn_of_harmless(const inquiry *self)
@@ -225,9 +282,12 @@ static void note_unpaired(pl_pairing *pairing, int side)
     }
     if (named > NAMES_LISTED)
         pl_text_printf(&names, " and %zu more", named - NAMES_LISTED);
+    /* Between two folders of bare files, no fusion explains why a reference has no counterpart. */
+    const bool is_missing = side == PL_SIDE_A && !has_entry(pairing, PL_SIDE_A, knows_op) &&
+                            !has_entry(pairing, PL_SIDE_B, knows_op);
     if (named)
-        pl_finding_add(&findings->warnings, PL_KIND_NOT_JUDGED, "only in %c: %s", 'A' + side,
-                       names.chars);
+        pl_finding_add(is_missing ? &findings->undecided : &findings->warnings, PL_KIND_NOT_JUDGED,
+                       "only in %c: %s", 'A' + side, names.chars);
     pl_text_release(&names);
 }
 
@@ -241,6 +301,7 @@ void pl_pairing_conclude(pl_pairing *pairing)
                     PL_NEW(mark, pairing->counts[side])};
     mark_carriers(&self, has_entry(pairing, side, is_output));
     find_culprits(&self);
+    note_doubtful(&self);
     warn_of_harmless(&self);
     note_unpaired(pairing, PL_SIDE_A);
     note_unpaired(pairing, PL_SIDE_B);

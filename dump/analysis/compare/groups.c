@@ -215,7 +215,7 @@ pl_status pl_recordings_compare(const pl_recording *a, const pl_recording *b, do
                                 pl_comparison *comparison, pl_error *err)
 {
     const pl_recording *const sides[] = {a, b};
-    pl_pairing pairing = {comparison, .err = err};
+    pl_pairing pairing = {comparison, .err = err, .has_default_tolerance = tolerance < 0};
     comparison->tolerance = PL_MAX(tolerance, 0);
     for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++) {
         pairing.counts[side] = sides[side]->records.count;

@@ -17,6 +17,7 @@ typedef struct pl_entry {
     const char *next_origin; /* the one other origin that reads it, or NULL */
     bool is_paired, differs;
     bool holds_unwritten;         /* where the other side has values */
+    bool is_doubtful;             /* it differs, but perhaps only in padding */
     const char *difference;       /* in words, if it differs */
     const struct pl_entry *rival; /* the other side's, if it differs */
     size_t worst;                 /* its worst element, if it is paired whole */
@@ -30,6 +31,7 @@ typedef struct pl_pairing {
     pl_entry *entries[2];
     size_t counts[2];
     pl_error *err;
+    bool has_default_tolerance;
 } pl_pairing;
 
 static inline bool pl_entry_agrees(const pl_entry *entry)

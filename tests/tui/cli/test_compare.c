@@ -223,6 +223,36 @@ static void an_index_may_be_respelt_but_not_damaged(void **state)
     }
 }
 
+static void a_mask_hides_no_difference(void **state)
+{
+    (void)state;
+    PL_SAVE("masked", PL_DATA_INPUT, "scores", PL_INTS(3), 1, 2, -3.4e38);
+    PL_SAVE("wrong", PL_DATA_INPUT, "scores", PL_INTS(3), 2, 1, -3.4e38);
+    PL_SAVE("narrow", PL_DATA_INPUT, "scores", PL_INTS(3), 1, 2, -65504);
+    assert_string_equal(culprit("masked", "wrong"), "scores");
+    pl_assert_exit(pl_test_cli("compare", "masked", "narrow"), 0);
+    PL_SAVE("huge", PL_DATA_INPUT, "loss", PL_INTS(2), -2e9, -5e9);
+    PL_SAVE("lost", PL_DATA_INPUT, "loss", PL_INTS(2), -INFINITY, -INFINITY);
+    assert_string_equal(culprit("huge", "lost"), "loss");
+}
+
+static void ids_must_be_equal_and_no_reference_may_be_missing(void **state)
+{
+    (void)state;
+    for (int k = 0; k < 2; k++) {
+        const char *folder = k ? "ids_b" : "ids_a";
+        PL_SAVE(folder, PL_DATA_INPUT, "logits", PL_INTS(1), 1);
+        const pl_array ids = {PL_INT64, PL_INTS(2), 2, (double[]){30000, 5 + k}};
+        pl_assert_ok(pl_npy_write(pl_test_path(pl_intern_format("%s/ids.npy", folder)), &ids,
+                                  &pl_test_error));
+    }
+    assert_string_equal(culprit("ids_a", "ids_b"), "ids");
+    pl_assert_exit(pl_test_cli("compare", "ids_a", "ids_b", "--tolerance", "0.01"), 0);
+    PL_SAVE("fewer", PL_DATA_INPUT, "logits", PL_INTS(1), 1);
+    pl_assert_says(pl_test_cli("compare", "ids_a", "fewer"), 125, "only in A: ids");
+    pl_assert_says(pl_test_cli("compare", "fewer", "ids_a"), 0, "only in B: ids");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -237,6 +267,8 @@ int main(void)
         cmocka_unit_test(other_inputs_are_not_blamed_on_an_op),
         cmocka_unit_test(a_miscompiled_sample_is_traced_to_its_node),
         cmocka_unit_test(plain_folders_pair_by_name),
+        cmocka_unit_test(a_mask_hides_no_difference),
+        cmocka_unit_test(ids_must_be_equal_and_no_reference_may_be_missing),
         cmocka_unit_test(an_index_may_be_respelt_but_not_damaged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
