@@ -64,6 +64,10 @@ void pl_ranges_release(pl_ranges *ranges)
 
 double pl_range_headroom(const pl_op_range *range)
 {
+    /* The lowest integer fits, though its magnitude is above the highest. */
+    if (range->largest > 0 && range->largest == -pl_dtype_lowest(range->dtype) &&
+        !range->events[PL_RANGE_INTEGER_OVERFLOW])
+        return 1;
     return range->largest > 0 ? pl_dtype_highest(range->dtype) / range->largest : INFINITY;
 }
 

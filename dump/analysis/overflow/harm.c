@@ -458,6 +458,7 @@ static pl_status investigate(study *self, double tolerance)
     overflow->rounding = pl_outcomes_distance(&self->ideal, &self->healed);
     PL_TRY(judge_candidates(self));
     report_candidates(self);
+    pl_probe_report_scalars(probe, overflow);
     explain_the_rest(self);
     check_outputs_were_written(self);
     for (size_t k = 0; k < probe->ops.count; k++)

@@ -435,6 +435,9 @@ static sight look_at(pl_probe *probe, const pl_rounding *rounding)
         exchange_truth(&self);
     if (is_result && !self.is_ideal && pl_dtype_is_float(self.dtype))
         notice_masks(&self);
+    if (self.has_scalar && probe->phase == PL_PROBE_DEVICE && pl_dtype_is_float(self.dtype) &&
+        fabs(self.scalar) > self.most && fabs(self.scalar) < PL_LEAST_MASK)
+        probe->ops.at[self.position].wide_scalar = self.scalar;
     return self;
 }
 

@@ -62,6 +62,7 @@ typedef struct pl_probed_op {
     pl_tally loud[PL_RANGE_EVENTS];
     int64_t cause[PL_RANGE_EVENTS]; /* positions plus one; 0 for none */
     int64_t executions;
+    double wide_scalar;          /* its scalar, if its result's type could not hold that; else 0 */
     bool wants_truth, has_truth; /* its ideal results, to stand in for invalid ones */
 } pl_probed_op;
 
@@ -91,5 +92,7 @@ void pl_probe_release(pl_probe *probe);
 
 /* wording.c */
 pl_incident pl_cause_describe(const pl_probe *probe, const pl_cause *cause);
+/* Warns of the scalars that do no harm only because they are not narrowed. */
+void pl_probe_report_scalars(const pl_probe *probe, pl_overflow *overflow);
 
 #endif

@@ -96,3 +96,28 @@ pl_incident pl_cause_describe(const pl_probe *probe, const pl_cause *cause)
         .element = element_of(sample),
     };
 }
+
+void pl_probe_report_scalars(const pl_probe *probe, pl_overflow *overflow)
+{
+    pl_map reported = {0};
+    for (size_t k = 0; k < probe->ops.count; k++) {
+        const pl_probed_op *op = &probe->ops.at[k];
+        const pl_op_range *range = &probe->ranges.ops.at[k];
+        if (op->wide_scalar == 0 || op->cause[PL_RANGE_OVERFLOW] ||
+            pl_map_get(&reported, PL_KEY(range->origin)))
+            continue;
+        pl_map_put(&reported, PL_KEY(range->origin), op);
+        const pl_finding finding = {
+            pl_intern(pl_range_event_name(PL_RANGE_OVERFLOW)),
+            pl_intern_format("its scalar %s is too large for %s; it stays wide here, but a "
+                             "converter that narrows it makes it infinite",
+                             number(op->wide_scalar), pl_dtype_name(range->dtype)),
+            range->function,
+            .pass_index = -1,
+            .suspect_count = 1,
+            .suspects = {{range->op, range->opcode, range->origin, .leaf = range->leaf,
+                          .call = PL_NO_MAGIC}}};
+        pl_overflow_add(overflow, (pl_incident){finding, PL_RANGE_OVERFLOW, .harm = -1});
+    }
+    pl_map_release(&reported);
+}

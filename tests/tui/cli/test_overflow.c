@@ -293,6 +293,14 @@ static void mistakes_are_refused(void **state)
         125, "MYSTERY");
 }
 
+static void a_scalar_that_only_fits_wide_is_a_warning(void **state)
+{
+    (void)state;
+    INPUT("hundredths", "x", 0.01, 0.02, 0.03, 0.04);
+    hunt(X "%y = MULS %x SCALAR=1e5 node=\"scale\"\n" Y, "hundredths", "warning overflow scale");
+    hunt(X "%y = MULS %x SCALAR=6e4 node=\"scale\"\n" Y, "hundredths", "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -308,6 +316,7 @@ int main(void)
         cmocka_unit_test(integers_that_wrap_are_found),
         cmocka_unit_test(rounding_is_no_fault_but_can_be_fixed),
         cmocka_unit_test(a_scalar_can_overflow_its_own_type),
+        cmocka_unit_test(a_scalar_that_only_fits_wide_is_a_warning),
         cmocka_unit_test(a_shared_leaf_is_blamed_for_the_right_layer),
         cmocka_unit_test(the_sample_traps_get_a_minimal_fix),
         cmocka_unit_test(the_picture_keeps_names_as_text),
