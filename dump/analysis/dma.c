@@ -2,6 +2,7 @@
  * nests are equal exactly if they pair the same elements, so no element is visited. */
 #include "analysis/dma.h"
 
+#include "ir/call_origins.h"
 #include "ir/call_words.h"
 #include "ops/transfer.h"
 
@@ -325,6 +326,7 @@ static int64_t check_leaf(const pl_function *leaf, const pl_api_file *file, cons
                            "the record of !%lld %s in %s: %s", (long long)op->magic, op->name,
                            pl_api_file_name(leaf->program_id, leaf->name), p.err.message);
         pl_suspect *suspect = pl_finding_blame(finding, leaf, op, NULL);
+        suspect->origin = pl_op_origin_under(leaf, op, p.call);
         suspect->call = p.call ? p.call->magic : PL_NO_MAGIC;
     }
     pl_map_release(&p.parsed);
