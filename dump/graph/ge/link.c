@@ -16,6 +16,7 @@ typedef struct linker {
     pl_function *function;
     made *ops; /* by node */
     pl_map node_by_name, graph_by_name;
+    pl_map broken_edges;    /* by reader and input, so that each is told once */
     pl_ge_attrs own, extra; /* of the op in hand */
     pl_names listed_stems;
     int64_t implied_outputs;
@@ -152,10 +153,13 @@ static void link_data(linker *l, size_t index, size_t port, edge from)
     if (!tensor) {
         tensor = add_tensor(l, NULL);
         tensor->raw->symbol = node->inputs.at[port];
-        add_item(&self->defects, "\n",
-                 pl_intern_format("%s reads %s, but %s", node->name, node->inputs.at[port],
-                                  from.source < 0 ? "its graph has no op of that name"
-                                                  : "that op has no such output"));
+        const uint64_t key = node_key(index, node->inputs.at[port]);
+        if (!pl_map_get(&l->broken_edges, key))
+            add_item(&self->defects, "\n",
+                     pl_intern_format("%s reads %s, but %s", node->name, node->inputs.at[port],
+                                      from.source < 0 ? "its graph has no op of that name"
+                                                      : "that op has no such output"));
+        pl_map_put(&l->broken_edges, key, tensor);
     } else {
         compare_types(l, index, port, from);
     }
@@ -364,5 +368,6 @@ pl_function *pl_ge_link(const pl_ge_model *model)
     PL_VEC_FREE(&l.extra);
     pl_map_release(&l.node_by_name);
     pl_map_release(&l.graph_by_name);
+    pl_map_release(&l.broken_edges);
     return l.function;
 }

@@ -132,7 +132,7 @@ static pl_status load_payload(const pl_record *record, pl_array *array, pl_error
 }
 
 /* What cannot be taken at face value. Each is told once, with an example. */
-typedef enum caveat { UNKNOWN_TYPE, NO_DATA, PADDED, GUESSED, NO_STATUS, CAVEAT_COUNT } caveat;
+typedef enum caveat { UNKNOWN_TYPE, NO_DATA, PADDED, GUESSED, CAVEAT_COUNT } caveat;
 
 typedef struct reader {
     pl_recording *recording;
@@ -157,7 +157,6 @@ static void tell_caveats(const reader *r)
         [NO_DATA] = "skipped, as the file has no values or no fixed shape for it",
         [PADDED] = "taken as stored, with any padding, as no original shape fits the format",
         [GUESSED] = "taken as channels first, though another order of the axes fits too",
-        [NO_STATUS] = "an overflow record in which no unit reports anything",
     };
     for (caveat kind = 0; kind < CAVEAT_COUNT; kind++) {
         const size_t count = r->caveats[kind].count;
@@ -296,13 +295,16 @@ static pl_status read_opdebug(reader *r, size_t index, pl_error *err)
     for (size_t i = 0; status == PL_OK && i < c.entries.count; i++) {
         const entry *e = &c.entries.at[i];
         unsigned char bytes[PL_GE_OPDEBUG_BYTES];
-        const size_t size = PL_MIN(e->size, sizeof bytes), known = alarms.count;
+        const size_t size = PL_MIN(e->size, sizeof bytes);
         status = read_bytes(file->path, e->start, bytes, size, err);
         if (status == PL_OK && pl_ge_opdebug_decode(bytes, size, &alarms, err) != PL_OK)
             status = pl_error_prefix(err, PL_BAD_INPUT, "%s", file->path);
-        if (alarms.count == known)
-            note(r, NO_STATUS, file, e);
     }
+    /* GE writes a record only after an overflow, so a silent one does not mean that all is well. */
+    if (status == PL_OK && alarms.count == 0)
+        PL_PUSH(&r->recording->damage,
+                pl_intern_format("%s: an overflow record in which no unit reports anything",
+                                 file->path));
     for (size_t i = 0; i < PL_MIN(alarms.count, MOST_ALARMS_A_FILE); i++)
         raise_alarm(r, index, alarms.at[i]);
     PL_VEC_FREE(&alarms);

@@ -45,13 +45,16 @@ static int by_time(const void *left, const void *right)
 void pl_ge_adopt_names(pl_recording *recording)
 {
     PL_VEC(timed_record) items = {0};
-    bool all = true;
-    for (size_t i = 0; all && i < recording->records.count; i++) {
-        PL_PUSH(&items, (timed_record){recording->records.at[i]});
-        all = adopt_name(&items.at[i]);
+    bool any = false;
+    for (size_t i = 0; i < recording->records.count; i++) {
+        const timed_record plain = {recording->records.at[i]};
+        timed_record item = plain;
+        const bool is_adopted = adopt_name(&item);
+        PL_PUSH(&items, is_adopted ? item : plain);
+        any |= is_adopted;
     }
     PL_SORT(&items, by_time);
-    for (size_t i = 0; all && i < items.count; i++)
+    for (size_t i = 0; any && i < items.count; i++)
         recording->records.at[i] = items.at[i].record;
     PL_VEC_FREE(&items);
 }

@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum { NCHW = 0, NHWC = 1, ND = 2, NC1HWC0 = 3, FRACTAL_Z = 4, HWCN = 16, NZ = 29 };
+enum { NDHWC = 27, NCDHW = 30, NDC1HWC0 = 32 };
 enum { WIRE_FP16 = 2, WIRE_UINT8 = 4, WIRE_STRING = 13, MOST_STORED = 4096 };
 
 typedef struct tensor {
@@ -181,6 +182,12 @@ static int nhwc_as_nchw(int i)
     return ((i / 114 * 19 + i % 19) * 2 + i / 57 % 2) * 3 + i / 19 % 3;
 }
 
+/* With D = 2 as well. */
+static int ncdhw_blocked(int i)
+{
+    return blocked(i / 228 * 2 + i / 6 % 2, i / 12 % 19, i / 3 % 2, i % 3);
+}
+
 static int nchw_fractal(int i)
 {
     return fractal(i / 114, i / 6 % 19, i / 3 % 2, i % 3);
@@ -211,6 +218,7 @@ static void layouts_are_undone_and_their_padding_dropped(void **state)
 {
     (void)state;
     const pl_ints *five = PL_INTS(2, 2, 2, 3, 16), *weights = PL_INTS(12, 1, 16, 16);
+    const pl_ints *six = PL_INTS(2, 2, 2, 2, 3, 16);
     const pl_ints *nchw = PL_INTS(2, 19, 2, 3), *nhwc = PL_INTS(2, 2, 3, 19);
     const struct {
         tensor tensor;
@@ -220,6 +228,8 @@ static void layouts_are_undone_and_their_padding_dropped(void **state)
         {{false, NC1HWC0 | 5 << 24, five, nhwc, "a", NHWC}, nhwc_blocked},
         {{true, NC1HWC0, five, nhwc}, nhwc_blocked},
         {{false, NC1HWC0, PL_INTS(2, 2, 1, 1, 16), PL_INTS(2, 19)}, rows_blocked},
+        {{false, NDC1HWC0, six, PL_INTS(2, 19, 2, 2, 3), "a", NCDHW}, ncdhw_blocked},
+        {{false, NDC1HWC0, six, PL_INTS(2, 2, 2, 3, 19), "a", NDHWC}, nhwc_blocked},
         {{false, NCHW, nchw, nhwc, "a", NHWC}, nhwc_as_nchw},
         {{true, FRACTAL_Z, weights, nchw}, nchw_fractal},
         {{false, FRACTAL_Z, weights, PL_INTS(2, 3, 19, 2), "a", HWCN}, hwcn_fractal},
@@ -407,6 +417,13 @@ static void compare_names_the_op_whose_inputs_agree(void **state)
                               &reference, &pl_test_error));
     expect(pl_test_cli("compare", "reference", "good"), 0, "ok");
     expect(pl_test_cli("compare", "reference", "fed"), 1, "net/a.0");
+
+    const char *const converted[] = {"converted/Mul.net_a_0.0.0.1700000000000000.output.0.npy",
+                                     "converted/labels.npy"};
+    for (size_t i = 0; i < PL_COUNT_OF(converted); i++)
+        pl_assert_ok(pl_npy_write(pl_test_write(converted[i], ""), &reference, &pl_test_error));
+    expect(pl_test_cli("compare", "converted", "good"), 0, "1 of 1");
+    expect(pl_test_cli("compare", "converted", "fed"), 1, "net/a.0");
 }
 
 /* The fused op keeps the name of its first member, but has other weights and a blocked result. */
@@ -440,6 +457,28 @@ static void a_file_that_is_cut_short_is_named_and_the_rest_is_read(void **state)
     pl_assert_contains(outcome.out, "second");
 }
 
+static void a_difference_that_may_be_padding_is_undecided(void **state)
+{
+    (void)state;
+    const double values[][16] = {{1, 2}, {1, 2, 9}, {5, 2}};
+    for (int i = 0; i < 3; i++)
+        write_op(stamped(pl_intern_format("stored%d/Op.a.1.2", i), 0), "a",
+                 &(tensor){false, NC1HWC0, PL_INTS(1, 1, 1, 1, 16), .values = values[i]}, 1);
+    expect(pl_test_cli("compare", "stored0", "stored1"), 125, "may be padding");
+    expect(pl_test_cli("compare", "stored0", "stored2"), 1, "first difference: a");
+    for (int i = 0; i < 2; i++)
+        write_pair(stamped(pl_intern_format("stored%d/Op.b.2.2", i), 1), "b", 1, i);
+    expect(pl_test_cli("compare", "stored0", "stored1"), 1, "first difference: b");
+}
+
+static void a_silent_overflow_record_is_not_ok(void **state)
+{
+    (void)state;
+    write_pair(stamped("silent/Add.a.1.2", 0), "a", 1, 2);
+    write_opdebug(stamped("silent/Opdebug.Node_OpDebug.9.2", 1), (uint64_t[256]){0});
+    expect(pl_test_cli("overflow", "silent"), 125, "no unit reports anything");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -449,8 +488,10 @@ int main(void)
         cmocka_unit_test(what_cannot_be_undone_is_told),
         cmocka_unit_test(ops_come_by_step_and_time_under_their_true_names),
         cmocka_unit_test(an_overflow_record_names_the_task_inside_it),
+        cmocka_unit_test(a_silent_overflow_record_is_not_ok),
         cmocka_unit_test(overflow_names_the_op_where_it_starts),
         cmocka_unit_test(nan_in_padding_is_no_fault),
+        cmocka_unit_test(a_difference_that_may_be_padding_is_undecided),
         cmocka_unit_test(compare_names_the_op_whose_inputs_agree),
         cmocka_unit_test(a_fused_run_compares_with_an_unfused_one),
     };
