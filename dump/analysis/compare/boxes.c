@@ -44,7 +44,7 @@ typedef PL_VEC(piece) pieces;
 typedef struct group {
     pl_pairing *pairing;
     int fine; /* the side of the tiles */
-    bool is_tentative;
+    pl_proof needed;
     pieces tiles, wholes;
     bool is_exact; /* the tiles must cover the wholes */
     size_t next;   /* the whole that matched last */
@@ -484,13 +484,15 @@ static pl_status pair_pieces(group *self)
     }
     for (size_t k = 0; k < self->tiles.count; k++)
         balance -= (int64_t)self->tiles.at[k].array.count;
+    if (self->needed == PL_PROOF_COVER && balance > 0)
+        return PL_OK;
     /* Partial results depend on the tiling, and a view and a load of one shape may be unrelated. */
     const pl_entry *one = self->tiles.at[0].entry, *other = self->wholes.at[0].entry;
     self->is_exact = balance == 0 && !one->is_partial &&
                      (!one->only_passes_on || one->record->opcode == other->record->opcode);
     PL_SORT(&self->tiles, largest_first);
     const size_t agreeing = place_tiles(self);
-    if (self->is_tentative &&
+    if (self->needed != PL_PROOF_NONE &&
         2 * agreeing <= PL_MIN(self->tiles.count, self->is_exact ? SIZE_MAX : self->wholes.count))
         return PL_OK;
     place_leftovers(self);
@@ -523,12 +525,12 @@ static void release_pieces(pieces *list)
     PL_VEC_FREE(list);
 }
 
-pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2], bool is_tentative)
+pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2], pl_proof needed)
 {
     const bool is_single = sides[PL_SIDE_A].count == 1 && sides[PL_SIDE_B].count == 1;
     const bool a_is_finer =
         !is_single && largest_of(&sides[PL_SIDE_A]) < largest_of(&sides[PL_SIDE_B]);
-    group self = {pairing, a_is_finer ? PL_SIDE_A : PL_SIDE_B, is_tentative};
+    group self = {pairing, a_is_finer ? PL_SIDE_A : PL_SIDE_B, needed};
     pl_status status = load_pieces(&sides[self.fine], &self.tiles, pairing->err);
     if (status == PL_OK)
         status = load_pieces(&sides[!self.fine], &self.wholes, pairing->err);

@@ -11,7 +11,7 @@ enum { MOST_FUSED = 3 };
 
 typedef struct round {
     enum { BY_NAME, BY_KIND, BY_RESULT } basis;
-    bool is_tentative;
+    pl_proof needed;
     int fused[2]; /* how many later origins an op of that side has taken in */
 } round;
 
@@ -166,7 +166,7 @@ static pl_status play_round(const game *self, round which)
     for (size_t k = 0; k < buckets.count; k++) {
         pl_entries *sides = buckets.at[k].sides;
         if (status == PL_OK && sides[PL_SIDE_A].count && sides[PL_SIDE_B].count)
-            status = pl_pair_group(pairing, sides, which.is_tentative);
+            status = pl_pair_group(pairing, sides, which.needed);
         PL_VEC_FREE(&sides[PL_SIDE_A]);
         PL_VEC_FREE(&sides[PL_SIDE_B]);
     }
@@ -178,11 +178,11 @@ static pl_status play_round(const game *self, round which)
 static pl_status play_rounds(const game *self)
 {
     PL_TRY(play_round(self, (round){BY_NAME}));
-    PL_TRY(play_round(self, (round){BY_KIND, .is_tentative = true}));
-    PL_TRY(play_round(self, (round){BY_RESULT, .is_tentative = true}));
+    PL_TRY(play_round(self, (round){BY_KIND, PL_PROOF_AGREEMENT}));
+    PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_AGREEMENT}));
     for (int fused = 1; fused <= MOST_FUSED; fused++) {
-        PL_TRY(play_round(self, (round){BY_RESULT, true, {0, fused}}));
-        PL_TRY(play_round(self, (round){BY_RESULT, true, {fused, 0}}));
+        PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_COVER, {0, fused}}));
+        PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_COVER, {fused, 0}}));
     }
     PL_TRY(play_round(self, (round){BY_KIND}));
     return play_round(self, (round){BY_RESULT});

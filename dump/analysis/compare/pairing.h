@@ -46,9 +46,15 @@ static inline bool pl_record_is_named(const pl_record *record)
     return record->op == PL_NO_MAGIC;
 }
 
+typedef enum pl_proof {
+    PL_PROOF_NONE,
+    PL_PROOF_AGREEMENT, /* most tiles agree */
+    PL_PROOF_COVER,     /* and there are enough of them to fill the larger tensors */
+} pl_proof;
+
 /* boxes.c: pairs what it can of two lists that may hold the same values, cut in different ways. */
-/* If `is_tentative`, it pairs nothing unless most tiles agree. */
-pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2], bool is_tentative);
+/* Without the proof that is `needed`, it pairs nothing. */
+pl_status pl_pair_group(pl_pairing *pairing, const pl_entries sides[2], pl_proof needed);
 /* culprit.c */
 void pl_pairing_conclude(pl_pairing *pairing);
 

@@ -253,6 +253,24 @@ static void ids_must_be_equal_and_no_reference_may_be_missing(void **state)
     pl_assert_says(pl_test_cli("compare", "fewer", "ids_a"), 0, "only in B: ids");
 }
 
+static void a_small_result_is_not_taken_for_a_fused_form_of_a_large_one(void **state)
+{
+    (void)state;
+    /* Beside 1000, the minimum in one run is within tolerance of an element of the other's product.
+     */
+    static const char kernel[] = "input %%x : fp32[1,4] \"x\"\n"
+                                 "%%s = MULS %%x SCALAR=%s node=\"scale\"\n"
+                                 "%%y = ROWMIN_SINGLE %%s AXIS=1 node=\"least\"\noutput %%y\n";
+    PL_SAVE("spread", PL_DATA_INPUT, "x", PL_INTS(1, 4), 0.001, 1, 2, 500);
+    for (int k = 0; k < 2; k++)
+        pl_assert_exit(pl_test_cli("run",
+                                   pl_test_write("spread.tifwkgr",
+                                                 pl_intern_format(kernel, k ? "3.0" : "2.0")),
+                                   "--data", "spread", "--dump-tensors", k ? "thrice" : "twice"),
+                       0);
+    assert_string_equal(culprit("twice", "thrice"), "scale");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +280,7 @@ int main(void)
         cmocka_unit_test(a_folder_of_the_user_is_not_touched),
         cmocka_unit_test(tiles_and_fused_ops_pair_with_whole_tensors),
         cmocka_unit_test(the_first_wrong_op_is_named),
+        cmocka_unit_test(a_small_result_is_not_taken_for_a_fused_form_of_a_large_one),
         cmocka_unit_test(a_difference_that_dies_out_is_a_warning),
         cmocka_unit_test(a_run_that_stopped_is_not_ok),
         cmocka_unit_test(other_inputs_are_not_blamed_on_an_op),
