@@ -54,7 +54,8 @@ static pl_status read_model(const char *path, const char *text, pl_ge_model *mod
         pl_ge_read_proto(&root, model);
     pl_arena_release(&arena);
     if (status == PL_OK && !model->graphs.count)
-        return pl_fail(err, PL_BAD_INPUT, "%s: this is protobuf text, but it holds no graph", path);
+        return pl_fail(err, PL_BAD_INPUT,
+                       "%s: this is not a graph snapshot: its protobuf text holds no graph", path);
     return status;
 }
 
