@@ -18,7 +18,7 @@ typedef struct round {
 typedef struct game {
     pl_pairing *pairing;
     bool uses_origins;
-    pl_map next_origin[2];
+    pl_map next_origin[2], origins[2];
 } game;
 
 static bool is_in_family(const pl_record *record, pl_op_family family)
@@ -63,6 +63,7 @@ static void describe_entries(const pl_recording *recording, pl_entry *entries)
             .is_partial = own.exist && own.origin == record->origin && record->origin &&
                           (is_in_family(record, PL_FAMILY_PAIR) ||
                            (own.accumulate && is_in_family(record, PL_FAMILY_MATMUL))),
+            .is_read = own.exist,
             .leaves_origin = !own.exist || own.are_several || own.origin != record->origin,
             .next_origin = own.are_several || own.origin == record->origin ? NULL : own.origin,
         };
@@ -124,8 +125,14 @@ static bool key_of(const game *self, int side, const pl_entry *entry, round whic
     if (entry->is_paired || !record->load || pl_ints_product(record->shape) == 0)
         return false;
     const char *origin = record->origin;
-    for (int k = 0; k < which.fused[side] && origin; k++)
+    for (int k = 0; k < which.fused[side] && origin; k++) {
         origin = pl_map_get(&self->next_origin[!side], PL_KEY(origin));
+        /* Where values do not prove a fusion, the origins that it took in must be gone, and not
+         * merely unsaved. */
+        if (which.needed == PL_PROOF_NONE &&
+            (!entry->is_read || pl_map_get(&self->origins[side], PL_KEY(origin))))
+            return false;
+    }
     if (which.basis == BY_KIND) {
         *key = pl_hash_mix(self->uses_origins ? name_key(record, origin) : 0, kind_key(entry));
         return !is_named;
@@ -184,6 +191,10 @@ static pl_status play_rounds(const game *self)
         PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_COVER, {0, fused}}));
         PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_COVER, {fused, 0}}));
     }
+    for (int fused = MOST_FUSED; fused >= 1; fused--) {
+        PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_NONE, {0, fused}}));
+        PL_TRY(play_round(self, (round){BY_RESULT, PL_PROOF_NONE, {fused, 0}}));
+    }
     PL_TRY(play_round(self, (round){BY_KIND}));
     return play_round(self, (round){BY_RESULT});
 }
@@ -194,13 +205,16 @@ static pl_status pair_all(pl_pairing *pairing)
     for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++)
         for (size_t k = 0; k < pairing->counts[side]; k++) {
             const pl_entry *entry = &pairing->entries[side][k];
+            pl_map_put(&self.origins[side], PL_KEY(entry->record->origin), entry);
             if (entry->next_origin && !entry->only_passes_on)
                 pl_map_put(&self.next_origin[side], PL_KEY(entry->record->origin),
                            entry->next_origin);
         }
     const pl_status status = play_rounds(&self);
-    pl_map_release(&self.next_origin[PL_SIDE_A]);
-    pl_map_release(&self.next_origin[PL_SIDE_B]);
+    for (int side = PL_SIDE_A; side <= PL_SIDE_B; side++) {
+        pl_map_release(&self.next_origin[side]);
+        pl_map_release(&self.origins[side]);
+    }
     return status;
 }
 

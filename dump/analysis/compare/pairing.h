@@ -12,6 +12,7 @@ typedef struct pl_entry {
     const pl_ints *sources;
     bool only_passes_on;     /* a move or a cast */
     bool is_partial;         /* a reduction or a matmul that another op goes on with */
+    bool is_read;            /* by another record */
     bool leaves_origin;      /* an op of another origin reads it, or nothing does */
     size_t agreeing;         /* elements */
     const char *next_origin; /* the one other origin that reads it, or NULL */

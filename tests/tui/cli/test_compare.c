@@ -115,6 +115,17 @@ static void tiles_and_fused_ops_pair_with_whole_tensors(void **state)
     pl_assert_contains(pl_test_read(pl_test_path("pairs.csv")), "\"[20, 40]\",6,");
 }
 
+static void a_wrong_fused_op_pairs_with_the_last_op_that_it_took_in(void **state)
+{
+    (void)state;
+    dump(chain, "unfused");
+    dump_tiled(pl_test_replace(chain, "random=2", "random=3"), "32,48", "fused");
+    pl_assert_exit(pl_test_cli("compare", "unfused", "fused", "-o", "pairs.csv"), 1);
+    const char *pairs = pl_test_read(pl_test_path("pairs.csv"));
+    pl_assert_contains(pairs, " ADD,");
+    pl_assert_lacks(pairs, "A_MUL_B,!");
+}
+
 static void the_first_wrong_op_is_named(void **state)
 {
     (void)state;
@@ -279,6 +290,7 @@ int main(void)
         cmocka_unit_test(dumping_changes_no_output),
         cmocka_unit_test(a_folder_of_the_user_is_not_touched),
         cmocka_unit_test(tiles_and_fused_ops_pair_with_whole_tensors),
+        cmocka_unit_test(a_wrong_fused_op_pairs_with_the_last_op_that_it_took_in),
         cmocka_unit_test(the_first_wrong_op_is_named),
         cmocka_unit_test(a_small_result_is_not_taken_for_a_fused_form_of_a_large_one),
         cmocka_unit_test(a_difference_that_dies_out_is_a_warning),
