@@ -25,8 +25,7 @@ static pl_moment moment_of(pl_moment_files *files)
     const pl_part_files *entry = files->root ? files->root : files->main;
     if (!entry)
         return (pl_moment){0};
-    return (pl_moment){pl_part_path(entry), entry->files[PL_NOTATION_JSON].path != NULL,
-                       entry->files[PL_NOTATION_LONG].path != NULL, files};
+    return (pl_moment){pl_part_path(entry), files};
 }
 
 static pl_step step_of(pl_pass_files *files)

@@ -13,7 +13,6 @@ typedef struct pl_moment {
     /* The file to name to a user or a command: the ROOT if there is one, and JSON if there is any.
      * NULL if nothing was dumped. */
     const char *path;
-    bool has_json, has_text;
     struct pl_moment_files *files;
 } pl_moment;
 

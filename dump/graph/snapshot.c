@@ -157,7 +157,8 @@ static pl_snapshot header_of(const pl_graph *graph, const pl_function *entry)
                          .lacks = graph->lacks};
 }
 
-void pl_snapshot_of_graph(const pl_graph *graph, pl_snapshot *out)
+/* Shares all functions of the graph: the ROOT and its leaves if it has them, else the main one. */
+static void snapshot_of_graph(const pl_graph *graph, pl_snapshot *out)
 {
     *out = header_of(graph, pl_graph_entry(graph));
     for (size_t i = 0; i < pl_graph_part_count(graph); i++) {
@@ -169,7 +170,7 @@ void pl_snapshot_of_graph(const pl_graph *graph, pl_snapshot *out)
 pl_status pl_graph_save(const char *path, const pl_graph *graph, pl_error *err)
 {
     pl_snapshot snapshot;
-    pl_snapshot_of_graph(graph, &snapshot);
+    snapshot_of_graph(graph, &snapshot);
     pl_status status = pl_snapshot_write(path, &snapshot, err);
     pl_snapshot_release(&snapshot);
     return status;
@@ -182,7 +183,7 @@ void pl_graph_print(pl_text *text, const pl_graph *graph, pl_notation notation)
         return;
     }
     pl_snapshot snapshot;
-    pl_snapshot_of_graph(graph, &snapshot);
+    snapshot_of_graph(graph, &snapshot);
     pl_snapshot_print(text, &snapshot, notation);
     pl_snapshot_release(&snapshot);
 }

@@ -41,8 +41,6 @@ void pl_snapshot_release(pl_snapshot *snapshot);
 void pl_snapshot_print(pl_text *text, const pl_snapshot *snapshot, pl_notation notation);
 /* JSON or the long form, by the extension. Large constants go into a store beside the file. */
 pl_status pl_snapshot_write(const char *path, const pl_snapshot *snapshot, pl_error *err);
-/* Shares all functions of the graph: the ROOT and its leaves if it has them, else the main one. */
-void pl_snapshot_of_graph(const pl_graph *graph, pl_snapshot *out);
 
 /* Loads a file as a graph, with its properties and platform. A ROOT finds its leaves, in the same
  * file or beside it; a CALL whose leaf is nowhere is left for the judge. Any other file, a leaf's
@@ -50,7 +48,7 @@ void pl_snapshot_of_graph(const pl_graph *graph, pl_snapshot *out);
 pl_status pl_graph_load(const char *path, pl_graph **out, pl_error *err);
 /* A graph from text in any notation, as tests write them. */
 pl_status pl_graph_parse(const char *text, pl_graph **out, pl_error *err);
-/* One file that pl_graph_load reads back: pl_snapshot_of_graph, then pl_snapshot_write. */
+/* One file that pl_graph_load reads back: the ROOT and its leaves, or the main function. */
 pl_status pl_graph_save(const char *path, const pl_graph *graph, pl_error *err);
 void pl_graph_print(pl_text *text, const pl_graph *graph, pl_notation notation);
 

@@ -111,8 +111,8 @@ static void join_in_place(allocator *self, const pl_op *op, const pl_map *leaf_p
     if (op->opcode == PL_OP_CALL) {
         const pl_plan *leaf = pl_map_get(leaf_plans, op->call.callee);
         for (size_t k = 0; k < leaf->joined_ports.count; k++)
-            join(self, pl_call_operand(op, leaf->joined_ports.at[k].first),
-                 pl_call_operand(op, leaf->joined_ports.at[k].second));
+            join(self, pl_op_operand(op, leaf->joined_ports.at[k].first),
+                 pl_op_operand(op, leaf->joined_ports.at[k].second));
     } else if (op->opcode == PL_OP_RESHAPE) {
         const pl_tensor *from = op->inputs[0], *to = op->outputs[0];
         if (pl_attrs_flag(op->attrs, PL_KEY_IN_PLACE) && from->raw->dtype == to->raw->dtype &&

@@ -106,8 +106,7 @@ static pl_status bind_call(pl_frame *leaf, pl_frame *caller, const pl_op *call)
     leaf->caller = caller;
     leaf->call = call;
     for (int port = 0; port < pl_port_count(function); port++) {
-        const pl_tensor *inner = pl_port_tensor(function, port),
-                        *outer = pl_call_operand(call, port);
+        const pl_tensor *inner = pl_port_tensor(function, port), *outer = pl_op_operand(call, port);
         const int allocation = leaf->plan.allocation_of[inner->slot];
         pl_buffer *buffer = pl_buffer_of(caller, outer);
         if (leaf->plan.allocations.at[allocation].port == port) {

@@ -80,7 +80,7 @@ pl_status pl_extent_whole(pl_frame *frame, const pl_tensor *tensor, pl_dims *ext
     return PL_OK;
 }
 
-pl_status pl_offset_of(pl_frame *frame, const pl_tensor *tensor, pl_dims *offset)
+static pl_status offset_of(pl_frame *frame, const pl_tensor *tensor, pl_dims *offset)
 {
     prefer_caller(&frame, &tensor);
     if (tensor->dyn_offset) {
@@ -175,7 +175,7 @@ static pl_status base_of(pl_frame *frame, const pl_raw *raw, int64_t *base)
         const pl_tensor *anchor = anchors[raw->slot];
         pl_region first = {anchor};
         pl_dims shape;
-        PL_TRY(pl_offset_of(frame, anchor, &first.offset));
+        PL_TRY(offset_of(frame, anchor, &first.offset));
         PL_TRY(raw_shape_of(frame, anchor, &shape));
         first.extent.rank = shape.rank;
         for (int axis = 0; axis < shape.rank; axis++)
@@ -214,7 +214,7 @@ pl_status pl_locate(pl_frame *frame, const pl_tensor *tensor, const pl_dims *ext
 {
     *region = (pl_region){.tensor = tensor, .extent = *extent};
     pl_dims shape;
-    PL_TRY(pl_offset_of(frame, tensor, &region->offset));
+    PL_TRY(offset_of(frame, tensor, &region->offset));
     PL_TRY(raw_shape_of(frame, tensor, &shape));
     return place(frame, &shape, region);
 }
@@ -238,12 +238,12 @@ static pl_status offset_of_move(pl_frame *frame, const pl_op *op, const pl_tenso
     else if (move->offset && move->offset->count > 0)
         PL_TRY(pl_dims_of(frame->machine, move->offset, offset));
     else
-        return pl_offset_of(frame, tensor, offset);
+        return offset_of(frame, tensor, offset);
     if (!copies_ddr(op, tensor))
         return PL_OK;
     if (pl_frame_has(frame, PL_PROP_RELATIVE_COPIES)) {
         pl_dims own;
-        PL_TRY(pl_offset_of(frame, tensor, &own));
+        PL_TRY(offset_of(frame, tensor, &own));
         for (int axis = 0; axis < PL_MIN(own.rank, offset->rank); axis++)
             offset->at[axis] += own.at[axis];
     }
@@ -260,7 +260,7 @@ pl_status pl_offset_within(pl_frame *frame, const pl_op *op, const pl_tensor *te
 {
     pl_dims own;
     PL_TRY(offset_of_move(frame, op, tensor, offset));
-    PL_TRY(pl_offset_of(frame, tensor, &own));
+    PL_TRY(offset_of(frame, tensor, &own));
     for (int axis = 0; axis < PL_MIN(own.rank, offset->rank); axis++)
         offset->at[axis] -= own.at[axis];
     return PL_OK;

@@ -125,7 +125,6 @@ pl_status pl_extent_current(pl_frame *frame, const pl_tensor *tensor, pl_dims *e
 /* The static shape without padding; a dynamic axis has its declared extent. */
 pl_status pl_extent_whole(pl_frame *frame, const pl_tensor *tensor, pl_dims *extent);
 void pl_extent_clamp(const pl_tensor *tensor, pl_dims *extent);
-pl_status pl_offset_of(pl_frame *frame, const pl_tensor *tensor, pl_dims *offset);
 /* A box at the tensor's own offset, or at that of an op's move attribute. */
 pl_status pl_locate(pl_frame *frame, const pl_tensor *tensor, const pl_dims *extent,
                     pl_region *region);

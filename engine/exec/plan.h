@@ -61,12 +61,6 @@ pl_status pl_plan_order(pl_plan *plan, const pl_graph *graph, const pl_map *leaf
 void pl_plan_allocate(pl_plan *plan, const pl_graph *graph, const pl_map *leaf_plans);
 void pl_plan_find_contested(pl_plan *plan);
 
-/* The operand of a CALL at a port of its leaf; the counts must match. */
-static inline pl_tensor *pl_call_operand(const pl_op *call, int port)
-{
-    return port < call->input_count ? call->inputs[port] : call->outputs[port - call->input_count];
-}
-
 static inline int pl_port_count(const pl_function *function)
 {
     return (int)(function->incasts.count + function->outcasts.count);

@@ -56,14 +56,6 @@ void pl_function_add_outcast(pl_function *function, pl_tensor *tensor, const pl_
     PL_PUSH(&function->outcasts, (pl_port){tensor, slots});
 }
 
-void pl_function_set_outcast(pl_function *function, size_t index, pl_tensor *tensor)
-{
-    function->outcasts.at[index].tensor->is_outcast = false;
-    function->outcasts.at[index].tensor = tensor;
-    for (size_t i = 0; i < function->outcasts.count; i++)
-        function->outcasts.at[i].tensor->is_outcast = true;
-}
-
 static int64_t claim_magic(pl_map *index, int64_t *next, int64_t magic, void *owner)
 {
     if (magic == PL_NO_MAGIC)

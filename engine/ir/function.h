@@ -233,7 +233,6 @@ pl_function *pl_function_clone(const pl_function *function);
 /* `slots` may be NULL. */
 void pl_function_add_incast(pl_function *function, pl_tensor *tensor, const pl_ints *slots);
 void pl_function_add_outcast(pl_function *function, pl_tensor *tensor, const pl_ints *slots);
-void pl_function_set_outcast(pl_function *function, size_t index, pl_tensor *tensor);
 
 /* If a magic is given twice, which only a broken file does, lookups find the first. */
 pl_raw *pl_raw_add(pl_function *function, int64_t magic, pl_dtype dtype, const pl_ints *shape);

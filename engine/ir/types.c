@@ -86,11 +86,6 @@ const char *pl_layout_name(pl_layout layout)
     return name_at(layout_names, PL_LAYOUT_UNKNOWN, layout);
 }
 
-pl_layout pl_layout_named(const char *name)
-{
-    return index_of(layout_names, PL_LAYOUT_UNKNOWN, name);
-}
-
 const char *pl_memory_name(pl_memory memory)
 {
     return name_at(memory_names, PL_MEM_UNKNOWN, memory);

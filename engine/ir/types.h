@@ -93,7 +93,6 @@ typedef enum pl_pipe {
 const char *pl_dtype_name(pl_dtype dtype);
 pl_dtype pl_dtype_named(const char *name);
 const char *pl_layout_name(pl_layout layout);
-pl_layout pl_layout_named(const char *name);
 const char *pl_memory_name(pl_memory memory);
 pl_memory pl_memory_named(const char *name);
 const char *pl_pipe_name(pl_pipe pipe);

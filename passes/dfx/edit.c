@@ -260,11 +260,3 @@ void pl_remove_dead_producers(pl_function *function, pl_tensor *tensor)
     push_producers(&pending, tensor);
     remove_those_dead(function, &pending);
 }
-
-void pl_remove_dead_ops(pl_function *function)
-{
-    pl_op_list pending = {0};
-    PL_EACH_OP (op, function)
-        PL_PUSH(&pending, op);
-    remove_those_dead(function, &pending);
-}

@@ -49,7 +49,5 @@ bool pl_op_is_dead(const pl_op *op);
 void pl_remove_with_producers(pl_function *function, pl_op *op);
 /* The same for a tensor that may just have lost its last reader. */
 void pl_remove_dead_producers(pl_function *function, pl_tensor *tensor);
-/* Removes every dead op, in any list order, without asking the gate. */
-void pl_remove_dead_ops(pl_function *function);
 
 #endif

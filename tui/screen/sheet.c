@@ -194,7 +194,7 @@ static void jump(pl_sheet *sheet, size_t strip)
     keep_in_sight(sheet);
 }
 
-void pl_sheet_go(pl_sheet *sheet, size_t row)
+static void go_to_row(pl_sheet *sheet, size_t row)
 {
     jump(sheet, first_strip_of(sheet, row));
 }
@@ -205,7 +205,7 @@ void pl_sheet_start(pl_sheet *sheet, pl_area area, size_t row)
     sheet->skipped = 0;
     pl_sheet_lay_out(sheet, area, row);
     sheet->top = top;
-    pl_sheet_go(sheet, row);
+    go_to_row(sheet, row);
 }
 
 static size_t shifted(size_t position, int distance)
@@ -241,7 +241,7 @@ static void next_heading(pl_sheet *sheet)
     for (size_t i = 1; i <= sheet->rows.count; i++) {
         const size_t row = (pl_sheet_position(sheet) + i) % sheet->rows.count;
         if (sheet->rows.at[row].is_heading) {
-            pl_sheet_go(sheet, row);
+            go_to_row(sheet, row);
             return;
         }
     }

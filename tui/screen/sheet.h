@@ -66,7 +66,6 @@ size_t pl_sheet_position(const pl_sheet *sheet);
 pl_row *pl_sheet_current(const pl_sheet *sheet);
 /* The first row about the op, or the number of rows. */
 size_t pl_sheet_row_of(const pl_sheet *sheet, const pl_match_op *op);
-void pl_sheet_go(pl_sheet *sheet, size_t row);
 /* False if the action is no movement. */
 bool pl_sheet_move(pl_sheet *sheet, pl_action action);
 /* Goes to the nearest match beyond the cursor, round the end if need be. */

@@ -20,7 +20,6 @@ void pl_json_read_op(pl_json_reader *reader, cJSON *members);
 
 /* Makes an undeclared tensor if the file does not list it. */
 pl_tensor *pl_json_tensor_named(pl_json_reader *reader, int64_t magic);
-int64_t pl_json_required_int(pl_json *json, const cJSON *node, const char *key);
 pl_source pl_json_source(pl_json *json, const cJSON *file, cJSON *line, const cJSON *node);
 /* A record's `extra`: what ours list under that key, and the members that nothing used. */
 const pl_attrs *pl_json_extra(pl_json_reader *reader, cJSON *listed, const pl_attrs *residue);

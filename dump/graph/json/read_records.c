@@ -4,7 +4,7 @@
 
 #include "ops/ops.h"
 
-int64_t pl_json_required_int(pl_json *json, const cJSON *node, const char *key)
+static int64_t required_int(pl_json *json, const cJSON *node, const char *key)
 {
     if (!node || cJSON_IsNull(node))
         pl_json_fail(json, "an entry has no \"%s\"", key);
@@ -58,11 +58,10 @@ void pl_json_read_raw(pl_json_reader *reader, cJSON *members)
 {
     pl_json *json = &reader->json;
     PL_PICK(members, RAW_KEYS);
-    pl_dtype dtype = pl_dtype_numbered(reader->dialect,
-                                       pl_json_required_int(json, at[KEY_datatype], "datatype"));
-    pl_raw *raw =
-        pl_raw_add(reader->function, pl_json_required_int(json, at[KEY_rawmagic], "rawmagic"),
-                   dtype, read_shape(json, at[KEY_rawshape]));
+    pl_dtype dtype =
+        pl_dtype_numbered(reader->dialect, required_int(json, at[KEY_datatype], "datatype"));
+    pl_raw *raw = pl_raw_add(reader->function, required_int(json, at[KEY_rawmagic], "rawmagic"),
+                             dtype, read_shape(json, at[KEY_rawshape]));
     int64_t layout = pl_json_int(json, at[KEY_format], PL_LAYOUT_ND);
     raw->layout = layout >= 0 && layout < PL_LAYOUT_UNKNOWN ? (pl_layout)layout : PL_LAYOUT_UNKNOWN;
     raw->symbol = pl_json_string(json, at[KEY_symbol]);
@@ -134,10 +133,10 @@ void pl_json_read_tensor(pl_json_reader *reader, cJSON *members)
 {
     pl_json *json = &reader->json;
     PL_PICK(members, TENSOR_KEYS);
-    int64_t raw_magic = pl_json_required_int(json, at[KEY_rawtensor], "rawtensor");
+    int64_t raw_magic = required_int(json, at[KEY_rawtensor], "rawtensor");
     pl_raw *raw = pl_function_raw(reader->function, raw_magic);
     pl_tensor *tensor =
-        pl_tensor_add_on(reader->function, pl_json_required_int(json, at[KEY_magic], "magic"),
+        pl_tensor_add_on(reader->function, required_int(json, at[KEY_magic], "magic"),
                          raw ? raw : pl_raw_add_unlisted(reader->function, raw_magic));
     tensor->undeclared = cJSON_IsTrue(at[KEY_undeclared]);
     tensor->shape = read_shape(json, at[KEY_shape]);
@@ -299,7 +298,7 @@ void pl_json_read_op(pl_json_reader *reader, cJSON *members)
 {
     pl_json *json = &reader->json;
     PL_PICK(members, OP_KEYS);
-    int64_t magic = pl_json_required_int(json, at[KEY_opmagic], "opmagic");
+    int64_t magic = required_int(json, at[KEY_opmagic], "opmagic");
     if (!pl_json_is_string(at[KEY_opcode])) {
         pl_json_fail(json, "an op needs a string for its \"opcode\"");
         return;

@@ -23,7 +23,7 @@ const char *pl_span_intern(pl_span span)
     return pl_intern_span(span.chars, span.length);
 }
 
-bool pl_is_word_char(char character)
+static bool is_word_char(char character)
 {
     unsigned char byte = (unsigned char)character;
     return byte >= 0x80 || isalnum(byte) || byte == '_' || byte == '.' || byte == '-';
@@ -32,7 +32,7 @@ bool pl_is_word_char(char character)
 bool pl_is_word(const char *text)
 {
     const char *end = text;
-    while (pl_is_word_char(*end))
+    while (is_word_char(*end))
         end++;
     return end > text && !*end;
 }
@@ -114,7 +114,7 @@ pl_span pl_scan_word(pl_scanner *scanner)
 {
     pl_scan_peek(scanner);
     const char *start = scanner->at;
-    while (pl_is_word_char(*scanner->at))
+    while (is_word_char(*scanner->at))
         scanner->at++;
     return (pl_span){start, (size_t)(scanner->at - start)};
 }

@@ -31,7 +31,6 @@ void pl_scanner_release(pl_scanner *scanner);
 /* Whether the span is that word, in any letter case. */
 bool pl_span_is(pl_span span, const char *word);
 const char *pl_span_intern(pl_span span);
-bool pl_is_word_char(char character);
 /* Whether pl_scan_word would read all of it. */
 bool pl_is_word(const char *text);
 
