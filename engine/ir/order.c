@@ -1,5 +1,6 @@
 /* Topological order in O(n log n). A tensor or a token is one node between its producers and its
  * consumers, so that thousands of each do not make millions of edges. */
+#include "base/heap.h"
 #include "ir/query.h"
 
 typedef struct token {
@@ -16,38 +17,12 @@ typedef struct sorter {
     PL_VEC(token) tokens;
     /* The list is walked once, and only ops that the walk had to pass over go through the heap. */
     int reached;
-    pl_op_list ready; /* earliest in the list on top */
+    pl_heap ready; /* op slots, by position */
 } sorter;
 
-static bool earlier(const sorter *s, size_t a, size_t b)
+static void push_ready(sorter *s, const pl_op *op)
 {
-    return s->position[s->ready.at[a]->slot] < s->position[s->ready.at[b]->slot];
-}
-
-static void swap_ready(sorter *s, size_t a, size_t b)
-{
-    pl_op *held = s->ready.at[a];
-    s->ready.at[a] = s->ready.at[b];
-    s->ready.at[b] = held;
-}
-
-static void push_ready(sorter *s, pl_op *op)
-{
-    PL_PUSH(&s->ready, op);
-    for (size_t at = s->ready.count - 1; at > 0 && earlier(s, at, (at - 1) / 2); at = (at - 1) / 2)
-        swap_ready(s, at, (at - 1) / 2);
-}
-
-static pl_op *pop_ready(sorter *s)
-{
-    swap_ready(s, 0, --s->ready.count);
-    for (size_t at = 0, child; (child = 2 * at + 1) < s->ready.count; at = child) {
-        child += child + 1 < s->ready.count && earlier(s, child + 1, child);
-        if (!earlier(s, child, at))
-            break;
-        swap_ready(s, at, child);
-    }
-    return s->ready.at[s->ready.count];
+    pl_heap_push(&s->ready, s->position[op->slot], op->slot);
 }
 
 const char *pl_next_listed(const char **names)
@@ -182,7 +157,7 @@ pl_status pl_function_order(const pl_function *function, pl_op_list *order, pl_o
         if (s.op_pending[listed->slot] == 0)
             push_ready(&s, listed);
         for (; s.ready.count; placed++) {
-            pl_op *op = pop_ready(&s);
+            pl_op *op = function->ops.at[pl_heap_pop(&s.ready)];
             PL_PUSH(order, op);
             release_dependants(&s, op);
         }

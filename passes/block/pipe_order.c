@@ -1,52 +1,15 @@
 /* List scheduling. The pipe that can start something soonest goes next, and of the ops that are
  * ready by then it takes the one that the list had first. O(n log n). */
+#include "base/heap.h"
 #include "block/dependences.h"
 #include "block/schedule.h"
 #include "ops/cost.h"
 #include "ops/ops.h"
 
-typedef struct entry {
-    int64_t key;
-    int op;
-} entry;
-
-/* A binary heap, smallest key first, then earliest op. */
-typedef PL_VEC(entry) queue;
-
-static bool precedes(entry a, entry b)
-{
-    return a.key != b.key ? a.key < b.key : a.op < b.op;
-}
-
-static void enqueue(queue *heap, entry item)
-{
-    PL_PUSH(heap, item);
-    size_t at = heap->count - 1;
-    for (; at > 0 && precedes(item, heap->at[(at - 1) / 2]); at = (at - 1) / 2)
-        heap->at[at] = heap->at[(at - 1) / 2];
-    heap->at[at] = item;
-}
-
-static int dequeue(queue *heap)
-{
-    const int first = heap->at[0].op;
-    const entry item = PL_POP(heap);
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        if (child + 1 < heap->count && precedes(heap->at[child + 1], heap->at[child]))
-            child++;
-        if (!precedes(heap->at[child], item))
-            break;
-        heap->at[at] = heap->at[child];
-    }
-    heap->at[at] = item;
-    return first;
-}
-
 typedef struct pipe_state {
     int64_t free_at;
-    queue waiting; /* by the time at which their operands are there */
-    queue ready;
+    pl_heap waiting; /* by the time at which their operands are there */
+    pl_heap ready;
 } pipe_state;
 
 typedef struct op_state {
@@ -63,8 +26,8 @@ typedef struct simulation {
 
 static void offer(simulation *self, int op)
 {
-    enqueue(&self->pipes[pl_op_pipe(self->graph.ops.at[op])].waiting,
-            (entry){self->ops[op].ready_at, op});
+    pl_heap_push(&self->pipes[pl_op_pipe(self->graph.ops.at[op])].waiting, self->ops[op].ready_at,
+                 op);
 }
 
 static int64_t next_start(const pipe_state *pipe)
@@ -83,10 +46,10 @@ static pl_op *start_next(simulation *self)
             pipe = &self->pipes[i];
     const int64_t now = next_start(pipe);
     while (pipe->waiting.count && pipe->waiting.at[0].key <= now)
-        enqueue(&pipe->ready, (entry){0, dequeue(&pipe->waiting)});
+        pl_heap_push(&pipe->ready, 0, pl_heap_pop(&pipe->waiting));
     if (!pipe->ready.count)
         return NULL;
-    const int op = dequeue(&pipe->ready);
+    const int op = pl_heap_pop(&pipe->ready);
     pipe->free_at = now + pl_op_cycles(self->graph.ops.at[op]);
     for (size_t i = 0; i < self->ops[op].later.count; i++) {
         const int later = self->ops[op].later.at[i];
