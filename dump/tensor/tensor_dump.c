@@ -1,5 +1,6 @@
 #include "tensor/tensor_dump.h"
 
+#include "base/sorted.h"
 #include "ops/ops.h"
 #include "tensor/csv.h"
 #include "tensor/npy.h"
@@ -139,20 +140,10 @@ static void append(numbers *list, const int64_t *rows, size_t count)
         PL_PUSH(list, rows[k]);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return PL_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static const pl_ints *as_set(numbers *list)
 {
-    size_t kept = 0;
-    PL_SORT(list, ascending);
-    for (size_t k = 0; k < list->count; k++)
-        if (!kept || list->at[k] != list->at[kept - 1])
-            list->at[kept++] = list->at[k];
-    list->count = kept;
-    return pl_ints_of(list->at, (int)kept);
+    list->count = pl_sort_distinct(list->at, list->count);
+    return pl_ints_of(list->at, (int)list->count);
 }
 
 /* An incast that no function has written is an input of the whole run. */

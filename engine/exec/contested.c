@@ -1,5 +1,6 @@
 /* Finds the allocations that share bytes while both are live. Only between those does a write have
  * to destroy another's data, so a sound graph pays nothing for running on its addresses. */
+#include "base/sorted.h"
 #include "exec/plan.h"
 
 typedef PL_VEC(int64_t) addresses;
@@ -10,25 +11,10 @@ static int64_t address(const pl_allocation *allocation, int64_t byte)
     return ((int64_t)allocation->memory << 52) + byte;
 }
 
-static int compare_addresses(const void *left, const void *right)
-{
-    return PL_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static int compare_births(const void *left, const void *right)
 {
     const pl_allocation *a = *(pl_allocation *const *)left, *b = *(pl_allocation *const *)right;
     return PL_COMPARE(a->first_use, b->first_use);
-}
-
-static void sort_distinct(addresses *edges)
-{
-    PL_SORT(edges, compare_addresses);
-    size_t kept = 0;
-    for (size_t k = 0; k < edges->count; k++)
-        if (kept == 0 || edges->at[k] != edges->at[kept - 1])
-            edges->at[kept++] = edges->at[k];
-    edges->count = kept;
 }
 
 /* The edges cut the line into spans. `tenants` has, for each, the allocation that stays longest. */
@@ -36,10 +22,8 @@ static void move_in(const pl_allocation *all, const pl_allocation *comer, const 
                     const pl_allocation **tenants, bool *contested)
 {
     const int64_t start = address(comer, comer->bytes.start);
-    const int64_t *first =
-        bsearch(&start, edges->at, edges->count, sizeof start, compare_addresses);
-    for (size_t span = first - edges->at; edges->at[span] < address(comer, comer->bytes.end);
-         span++) {
+    for (size_t span = pl_sorted_position(edges->at, edges->count, start);
+         edges->at[span] < address(comer, comer->bytes.end); span++) {
         const pl_allocation *tenant = tenants[span];
         if (tenant && tenant->last_use >= comer->first_use)
             contested[tenant - all] = contested[comer - all] = true;
@@ -62,7 +46,7 @@ void pl_plan_find_contested(pl_plan *plan)
     }
     if (placed.count == 0)
         return;
-    sort_distinct(&edges);
+    edges.count = pl_sort_distinct(edges.at, edges.count);
     PL_SORT(&placed, compare_births);
     const pl_allocation **tenants = PL_NEW(const pl_allocation *, edges.count);
     bool *contested = PL_NEW(bool, plan->allocations.count);

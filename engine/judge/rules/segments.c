@@ -1,32 +1,21 @@
 #include "judge/rules/segments.h"
 
+#include "base/sorted.h"
+
 void pl_segments_add(pl_segments *segments, pl_range bytes)
 {
     PL_PUSH(segments, bytes.start);
     PL_PUSH(segments, bytes.end);
 }
 
-static int by_address(const void *a, const void *b)
-{
-    return PL_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 void pl_segments_seal(pl_segments *segments)
 {
-    PL_SORT(segments, by_address);
-    size_t kept = 0;
-    for (size_t i = 0; i < segments->count; i++) {
-        if (!kept || segments->at[i] != segments->at[kept - 1])
-            segments->at[kept++] = segments->at[i];
-    }
-    segments->count = kept;
+    segments->count = pl_sort_distinct(segments->at, segments->count);
 }
 
 static int64_t cut_number(const pl_segments *segments, int64_t address)
 {
-    const int64_t *cut =
-        bsearch(&address, segments->at, segments->count, sizeof address, by_address);
-    return cut - segments->at;
+    return (int64_t)pl_sorted_position(segments->at, segments->count, address);
 }
 
 pl_range pl_segments_of(const pl_segments *segments, pl_range bytes)
