@@ -39,20 +39,13 @@ bool pl_output_is_preloaded(const pl_recipe *recipe, const char *name, bool is_r
     return given ? given->values != NULL : is_read;
 }
 
-static bool is_incast(const pl_environment *environment, const char *name)
-{
-    for (size_t k = 0; k < environment->incasts.count; k++)
-        if (environment->incasts.at[k] == name)
-            return true;
-    return false;
-}
-
 static void empty_outputs(pl_environment *environment, const pl_recipe *recipe)
 {
     for (size_t k = 0; k < environment->outcasts.count; k++) {
         const char *name = environment->outcasts.at[k];
         const pl_array *array = pl_environment_array(environment, name);
-        if (array && !pl_output_is_preloaded(recipe, name, is_incast(environment, name)))
+        if (array &&
+            !pl_output_is_preloaded(recipe, name, pl_names_have(&environment->incasts, name)))
             pl_environment_put(environment, name, &(pl_array){array->dtype, array->shape});
     }
 }
@@ -95,7 +88,8 @@ pl_status pl_outcome_in(const pl_graph *graph, pl_environment *environment, cons
             forget_unchanged(&outcast->array, start);
         PL_PUSH(&outcome->outputs,
                 (pl_output){outcast->name, outcast->array,
-                            start && !start->values && is_incast(environment, outcast->name)});
+                            start && !start->values &&
+                                pl_names_have(&environment->incasts, outcast->name)});
         outcast->array = (pl_array){0};
     }
     status = pl_outcome_note_stop(outcome, status, &run, &reason);

@@ -2,7 +2,7 @@
 #ifndef PL_BASE_FILE_H
 #define PL_BASE_FILE_H
 
-#include "base/memory.h"
+#include "base/names.h"
 #include "base/status.h"
 #include "base/text.h"
 
@@ -22,7 +22,6 @@ pl_status pl_path_remove(const char *path, pl_error *err);
 /* A new private folder under $TMPDIR; the caller frees *path. */
 pl_status pl_folder_make_temporary(char **path, pl_error *err);
 
-typedef PL_VEC(const char *) pl_names;
 /* Appends the interned names in a folder, sorted bytewise, without "." and "..". */
 pl_status pl_folder_list(const char *path, pl_names *names, pl_error *err);
 

@@ -2,6 +2,7 @@
 #ifndef PL_EXEC_ENVIRONMENT_H
 #define PL_EXEC_ENVIRONMENT_H
 
+#include "base/names.h"
 #include "ir/graph.h"
 
 /* An input, or what an output holds before the run. Names are interned. */
@@ -22,7 +23,7 @@ typedef struct pl_environment {
     PL_VEC(pl_binding) symbols;
     /* The argument at each position, which lets one environment serve every snapshot of a function.
      * Past the end of a list, it is the one named by the raw tensor's symbol. */
-    PL_VEC(const char *) incasts, outcasts;
+    pl_names incasts, outcasts;
 } pl_environment;
 
 void pl_environment_release(pl_environment *environment);

@@ -2,6 +2,7 @@
 #ifndef PL_EXEC_UNKNOWNS_H
 #define PL_EXEC_UNKNOWNS_H
 
+#include "base/names.h"
 #include "exec/flow.h"
 
 /* What an argument's elements are for. Of two uses, the later in this list decides its values. */
@@ -30,9 +31,9 @@ typedef struct pl_parameter {
 /* Starts as {0}. Strings are interned. */
 typedef struct pl_unknowns {
     PL_VEC(pl_parameter) parameters;
-    PL_VEC(const char *) symbols; /* loop indexes */
-    int64_t window;               /* the longest box that is addressed by an expression */
-    int64_t length;               /* the longest box whose valid extent is an expression */
+    pl_names symbols; /* loop indexes */
+    int64_t window;   /* the longest box that is addressed by an expression */
+    int64_t length;   /* the longest box whose valid extent is an expression */
 } pl_unknowns;
 
 /* Gives each port of the entry function a name that only ports of the same argument share. */

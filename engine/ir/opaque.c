@@ -18,11 +18,9 @@ const char *pl_op_originals_text(const pl_op *op)
 {
     pl_names names = {0};
     pl_op_list_of(op, PL_KEY_ORIGINALS, &names);
-    pl_text text = {0};
-    for (size_t i = 0; i < names.count; i++)
-        pl_text_printf(&text, "%s%s", i ? ", " : "", names.at[i]);
+    const char *text = names.count ? pl_names_join(&names, ", ") : NULL;
     PL_VEC_FREE(&names);
-    return text.chars ? pl_text_intern(&text) : NULL;
+    return text;
 }
 
 bool pl_op_stands_for(const pl_op *op, const char *name)

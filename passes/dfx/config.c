@@ -197,12 +197,8 @@ static pl_status read_kept_origins(const cJSON *item, pl_tuning *tuning, pl_erro
 
 const char *pl_origins_join(const pl_names *origins)
 {
-    pl_text list = {0};
-    for (size_t i = 0; i < origins->count; i++)
-        pl_text_printf(&list, "%s%s", i ? "," : "", origins->at[i]);
-    const char *joined = list.length ? pl_intern(list.chars) : NULL;
-    pl_text_release(&list);
-    return joined;
+    const char *joined = pl_names_join(origins, ",");
+    return *joined ? joined : NULL;
 }
 
 static pl_status apply_own_key(const reader *r, const cJSON *section, const cJSON *item,

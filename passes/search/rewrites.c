@@ -267,12 +267,7 @@ void pl_culprits_release(pl_culprits *culprits)
 
 const char *pl_rewrites_value(const pl_names *items)
 {
-    pl_text text = {0};
-    for (size_t i = 0; i < items->count; i++)
-        pl_text_printf(&text, "%s%s", i ? "," : "", items->at[i]);
-    const char *value = pl_intern(items->count ? text.chars : PL_NO_REWRITES);
-    pl_text_release(&text);
-    return value;
+    return items->count ? pl_names_join(items, ",") : pl_intern(PL_NO_REWRITES);
 }
 
 const char *pl_culprits_value(const pl_culprits *culprits)

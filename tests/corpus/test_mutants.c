@@ -2,6 +2,7 @@
  * asks the verifier about it. docs/judging.md gives the method and the figures.
  * PASSLOUPE_MUTANTS sets the mutants per pass, and PASSLOUPE_MUTANT_LOG lists what went wrong. */
 #include "analysis/program.h"
+#include "base/names.h"
 #include "cli/verdict.h"
 #include "judge/verifier.h"
 #include "support/mutation.h"
@@ -18,7 +19,7 @@ typedef struct campaign {
     int64_t per_pass;
     bool logs;
     tally by_mutation[PL_MUTATION_COUNT];
-    PL_VEC(const char *) equivalences;
+    pl_names equivalences;
     /* The pass under way. */
     const char *dump;
     const pl_history *history;
@@ -138,11 +139,6 @@ static void add(tally *sum, const tally *count)
     sum->first += count->first;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static tally print_figures(campaign *run)
 {
     tally all = {0};
@@ -152,7 +148,7 @@ static tally print_figures(campaign *run)
         add(&all, &run->by_mutation[mutation]);
     }
     print_row("all", &all);
-    PL_SORT(&run->equivalences, by_text);
+    pl_names_sort(&run->equivalences);
     for (size_t first = 0, end = 0; first < run->equivalences.count; first = end) {
         while (end < run->equivalences.count &&
                run->equivalences.at[end] == run->equivalences.at[first])

@@ -92,11 +92,3 @@ const char *pl_seconds_text(double seconds)
     return seconds < 1 ? pl_intern_format("%.1f ms", seconds * 1000)
                        : pl_intern_format("%.2f s", seconds);
 }
-
-bool pl_names_have(const pl_names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (names->at[i] == name)
-            return true;
-    return false;
-}

@@ -45,9 +45,6 @@ void pl_table_add(pl_table *table, pl_style style, const char *const *cells);
 /* Appends the rows, without the columns that are empty, and releases the table. */
 void pl_table_finish(pl_table *table, pl_lines *lines);
 
-/* `name` is interned. */
-bool pl_names_have(const pl_names *names, const char *name);
-
 /* These give interned strings. */
 /* At most `width` bytes, cut between characters and ending in "..." if it was longer. */
 const char *pl_shortened(const char *text, size_t width);

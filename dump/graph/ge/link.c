@@ -166,17 +166,12 @@ static void link_data(linker *l, size_t index, size_t port, edge from)
     PL_PUSH(&self->inputs, tensor);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Control edges are a set. Their sources are named in an attribute too, for a diff to compare. */
 static void link_controls(linker *l, size_t index, pl_names *inputs)
 {
     const pl_ge_node *node = &l->model->nodes.at[index];
     pl_text tokens = {0}, names = {0};
-    PL_SORT(inputs, by_text);
+    pl_names_sort(inputs);
     for (size_t i = 0; i < inputs->count; i++) {
         if (i && inputs->at[i] == inputs->at[i - 1])
             continue;
@@ -196,7 +191,7 @@ static void link_controls(linker *l, size_t index, pl_names *inputs)
     }
     l->ops[index].op->awaited_tokens = tokens.chars ? pl_text_intern(&tokens) : NULL;
     keep_list(&l->own, PL_KEY_CONTROL_INPUTS, &names);
-    PL_SORT(&l->listed_stems, by_text);
+    pl_names_sort(&l->listed_stems);
 }
 
 /* An unconnected port has no tensor, so those that shift later ones are listed. */
@@ -302,12 +297,12 @@ static void describe_inputs(linker *l, const pl_ge_node *node)
 
 static void add_notes(linker *l, size_t index)
 {
-    const pl_ge_node *node = &l->model->nodes.at[index];
+    pl_ge_node *node = &l->model->nodes.at[index];
     if (l->model->abridged)
         PL_PUSH(&l->extra, pl_attr_bool(PL_KEY_ABRIDGED, true));
     if (!strcmp(node->type, "Const") || pl_ends_with(node->type, "Constant"))
         PL_PUSH(&l->extra, pl_attr_bool(PL_KEY_CONSTANT, true));
-    PL_SORT(&node->originals, by_text);
+    pl_names_sort(&node->originals);
     PL_PUSH(&l->extra, pl_attr_string(PL_KEY_GRAPH, l->model->graphs.at[node->graph]));
     if (pl_ge_stem(node->name) != node->name)
         PL_PUSH(&l->extra, pl_attr_string(PL_KEY_STEM, pl_ge_stem(node->name)));

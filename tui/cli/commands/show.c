@@ -102,11 +102,6 @@ static void print_text(const request *r)
     pl_text_release(&text);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void add_opcodes(cJSON *object, const pl_graph *graph)
 {
     pl_map counts = {0};
@@ -119,7 +114,7 @@ static void add_opcodes(cJSON *object, const pl_graph *graph)
             pl_map_put_index(&counts, PL_KEY(op->name), PL_MAX(count, 0) + 1);
         }
     }
-    PL_SORT(&names, by_text);
+    pl_names_sort(&names);
     for (size_t i = 0; i < names.count; i++)
         cJSON_AddNumberToObject(object, names.at[i],
                                 (double)pl_map_get_index(&counts, PL_KEY(names.at[i])));
