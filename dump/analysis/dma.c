@@ -354,12 +354,11 @@ int64_t pl_check_dma_files(const pl_graph *graph, const char *folder, pl_finding
     pl_error first;
     for (size_t i = 0; i < graph->leaves.count; i++) {
         const pl_function *leaf = graph->leaves.at[i];
-        char *path = pl_path_join(folder, pl_api_file_name(leaf->program_id, leaf->name));
+        const char *path = pl_path_in(folder, pl_api_file_name(leaf->program_id, leaf->name));
         if (pl_api_load(path, &files[i], unread ? NULL : &first) != PL_OK) {
             files[i].graph = NULL;
             unread++;
         }
-        free(path);
     }
     if (unread)
         pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,

@@ -11,14 +11,6 @@
 /* From a pass's folder up to the top one, and from a working folder down to it. */
 enum { MOST_LEVELS_UP = 3, MOST_LEVELS_DOWN = 4, MOST_FOLDERS_SEARCHED = 5000 };
 
-const char *pl_path_in(const char *folder, const char *name)
-{
-    char *joined = pl_path_join(folder, name);
-    const char *path = pl_intern(joined);
-    free(joined);
-    return path;
-}
-
 static bool is_link(const char *path)
 {
     struct stat facts;

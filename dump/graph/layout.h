@@ -21,9 +21,6 @@ typedef struct pl_catalogue {
     pl_arena arena;
 } pl_catalogue;
 
-/* Interned. */
-const char *pl_path_in(const char *folder, const char *name);
-
 /* The top folder of the dump that `path` is, holds or lies in. Interned. */
 pl_status pl_dump_locate(const char *path, const char **top, pl_error *err);
 

@@ -60,13 +60,13 @@ pl_status pl_run_record_write(const char *folder, const pl_run_record *record, p
 {
     locale_t locale = pl_use_plain_numbers();
     cJSON *object = describe_run(record);
-    char *text = pl_must_have(cJSON_Print(object)), *path = pl_path_join(folder, PL_RUN_FILE);
+    char *text = pl_must_have(cJSON_Print(object));
     uselocale(locale);
     pl_text valid = {0};
     pl_text_add_printable_json(&valid, text);
-    pl_status status = pl_file_write(path, valid.chars, valid.length, err);
+    pl_status status =
+        pl_file_write(pl_path_in(folder, PL_RUN_FILE), valid.chars, valid.length, err);
     pl_text_release(&valid);
-    free(path);
     cJSON_free(text);
     cJSON_Delete(object);
     return status;
@@ -137,7 +137,7 @@ static pl_status parse_run(const char *path, const pl_text *contents, pl_run_rec
 pl_status pl_run_record_read(const char *folder, pl_run_record *record, pl_error *err)
 {
     *record = (pl_run_record){0};
-    char *path = pl_path_join(folder, PL_RUN_FILE);
+    const char *path = pl_path_in(folder, PL_RUN_FILE);
     pl_text contents = {0};
     pl_status status = pl_source_read(path, &contents, err);
     if (status == PL_OK)
@@ -145,7 +145,6 @@ pl_status pl_run_record_read(const char *folder, pl_run_record *record, pl_error
     if (status != PL_OK)
         pl_run_record_release(record);
     pl_text_release(&contents);
-    free(path);
     return status;
 }
 

@@ -181,6 +181,14 @@ char *pl_path_join(const char *folder, const char *name)
     return pl_format("%s%s%s", folder, !*folder || pl_ends_with(folder, "/") ? "" : "/", name);
 }
 
+const char *pl_path_in(const char *folder, const char *name)
+{
+    char *joined = pl_path_join(folder, name);
+    const char *path = pl_intern(joined);
+    free(joined);
+    return path;
+}
+
 char *pl_path_folder(const char *path)
 {
     char *copy = pl_format("%s", path);

@@ -25,6 +25,8 @@ pl_status pl_folder_make_temporary(char **path, pl_error *err);
 /* Appends the interned names in a folder, sorted bytewise, without "." and "..". */
 pl_status pl_folder_list(const char *path, pl_names *names, pl_error *err);
 
+/* Interned. */
+const char *pl_path_in(const char *folder, const char *name);
 /* The caller frees these two. */
 char *pl_path_join(const char *folder, const char *name);
 char *pl_path_folder(const char *path);

@@ -116,9 +116,8 @@ static pl_status write_api_params(const pl_function *leaf, const char *folder, p
     pl_text text = {0};
     pl_records_make(leaf, &records);
     pl_api_print(&text, &records.file);
-    char *path = pl_path_join(folder, pl_api_file_name(leaf->program_id, leaf->name));
+    const char *path = pl_path_in(folder, pl_api_file_name(leaf->program_id, leaf->name));
     const pl_status status = pl_file_write(path, text.chars, text.length, err);
-    free(path);
     pl_text_release(&text);
     pl_api_file_release(&records.file);
     return status;
@@ -129,7 +128,7 @@ static pl_status emit(const pl_graph *graph, const pl_emit_folders *folders, pl_
     for (size_t i = 0; i < graph->leaves.count; i++)
         PL_TRY(write_api_params(graph->leaves.at[i], folders->pass, err));
     pl_kernel_source source = {0};
-    char *folder = pl_path_join(folders->dump, "kernel");
+    const char *folder = pl_path_in(folders->dump, "kernel");
     pl_status status = pl_kernel_source_make(graph, &source, err);
     if (status != PL_OK)
         pl_error_prepend(err, "no C was written");
@@ -137,7 +136,6 @@ static pl_status emit(const pl_graph *graph, const pl_emit_folders *folders, pl_
         status = pl_folder_make(folder, err);
     if (status == PL_OK)
         status = pl_kernel_source_write(&source, folder, err);
-    free(folder);
     pl_kernel_source_release(&source);
     return status;
 }

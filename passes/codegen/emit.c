@@ -213,10 +213,7 @@ void pl_kernel_source_release(pl_kernel_source *source)
 static pl_status write_into(const char *folder, const char *name, const void *bytes, size_t size,
                             pl_error *err)
 {
-    char *path = pl_path_join(folder, name);
-    const pl_status status = pl_file_write(path, bytes, size, err);
-    free(path);
-    return status;
+    return pl_file_write(pl_path_in(folder, name), bytes, size, err);
 }
 
 /* clang-format off */

@@ -36,9 +36,8 @@ pl_status pl_timeline_write(const pl_timeline *timeline, const char *folder, pl_
         cJSON_AddItemToArray(events, complete_event(&timeline->spans.at[i], timeline->origin));
     cJSON_AddStringToObject(trace, "displayTimeUnit", "ms");
     char *text = pl_must_have(cJSON_PrintUnformatted(trace));
-    char *path = pl_path_join(folder, PL_TRACE_FILE);
+    const char *path = pl_path_in(folder, PL_TRACE_FILE);
     pl_status status = pl_file_write(path, text, strlen(text), err);
-    free(path);
     cJSON_free(text);
     cJSON_Delete(trace);
     return status;

@@ -84,11 +84,6 @@ static void code_rewrite(codec *c, pl_made_rewrite *made)
     code_suspect(c, &made->anchor);
 }
 
-static const char *path_in(const char *folder, const char *name)
-{
-    return pl_intern_format("%s/%s", folder, name);
-}
-
 void pl_observation_release(pl_observation *seen)
 {
     pl_findings_release(&seen->findings);
@@ -100,7 +95,7 @@ void pl_observation_release(pl_observation *seen)
 static const char *explain_kill(const char *folder, int number)
 {
     pl_text pass = {0};
-    (void)pl_file_read(path_in(folder, "pass"), &pass, NULL);
+    (void)pl_file_read(pl_path_in(folder, "pass"), &pass, NULL);
     const char *reason = pl_intern_format(
         "the compile was killed by signal %d%s%s%s", number, pass.length ? " at the pass " : "",
         pl_text_string(&pass), number == SIGKILL ? "; it may have run out of memory" : "");
@@ -111,7 +106,7 @@ static const char *explain_kill(const char *folder, int number)
 static const char *explain_refusal(const char *folder, pl_process_end end)
 {
     pl_text log = {0};
-    (void)pl_file_read(path_in(folder, "log"), &log, NULL);
+    (void)pl_file_read(pl_path_in(folder, "log"), &log, NULL);
     const char *error = strstr(pl_text_string(&log), "passloupe: ");
     const char *reason =
         error ? pl_intern_span(strchr(error, ' ') + 1, strcspn(strchr(error, ' ') + 1, "\n"))
@@ -125,10 +120,10 @@ static const char *explain_refusal(const char *folder, pl_process_end end)
 static pl_status read_observation(const char *folder, pl_observation *seen, pl_error *err)
 {
     codec c = {.reads = true};
-    pl_status status = pl_file_read(path_in(folder, "verdict"), &c.bytes, err);
+    pl_status status = pl_file_read(pl_path_in(folder, "verdict"), &c.bytes, err);
     if (status == PL_OK) {
         code_verdict(&c, seen);
-        status = pl_file_read(path_in(folder, "rewrites"), &c.bytes, err);
+        status = pl_file_read(pl_path_in(folder, "rewrites"), &c.bytes, err);
     }
     for (c.at = 0; status == PL_OK && c.at < c.bytes.length;) {
         pl_made_rewrite made = {0};
@@ -142,8 +137,8 @@ static pl_status read_observation(const char *folder, pl_observation *seen, pl_e
 pl_status pl_worker_run(const char *folder, const pl_names *words, int verify_from,
                         pl_observation *seen, pl_error *err)
 {
-    remove(path_in(folder, "verdict"));
-    remove(path_in(folder, "pass"));
+    remove(pl_path_in(folder, "verdict"));
+    remove(pl_path_in(folder, "pass"));
     pl_names command = {0};
     PL_PUSH(&command, "/proc/self/exe");
     PL_PUSH(&command, "compile");
@@ -152,11 +147,11 @@ pl_status pl_worker_run(const char *folder, const pl_names *words, int verify_fr
     PL_PUSH(&command, NULL);
     setenv(VARIABLE, pl_intern_format("%d:%s", verify_from, folder), true);
     pl_process_end end;
-    const pl_status status = pl_process_run(command.at, path_in(folder, "log"), &end, err);
+    const pl_status status = pl_process_run(command.at, pl_path_in(folder, "log"), &end, err);
     unsetenv(VARIABLE);
     PL_VEC_FREE(&command);
     PL_TRY(status);
-    if (pl_is_file(path_in(folder, "verdict")))
+    if (pl_is_file(pl_path_in(folder, "verdict")))
         return read_observation(folder, seen, err);
     seen->refusal = explain_refusal(folder, end);
     return PL_OK;
@@ -202,7 +197,7 @@ static void note_pass(void *context, const char *name, int64_t done, int64_t tot
     (void)context, (void)done, (void)total;
     const char *order = getenv(VARIABLE), *colon = order ? strchr(order, ':') : NULL;
     if (colon)
-        (void)pl_file_write(path_in(colon + 1, "pass"), name, strlen(name), NULL);
+        (void)pl_file_write(pl_path_in(colon + 1, "pass"), name, strlen(name), NULL);
 }
 
 static pl_status write_verdict(const char *folder, const pl_compile_result *result,
@@ -217,7 +212,7 @@ static pl_status write_verdict(const char *folder, const pl_compile_result *resu
     codec c = {0};
     code_verdict(&c, &seen);
     const pl_status status =
-        pl_file_write(path_in(folder, "verdict"), c.bytes.chars, c.bytes.length, err);
+        pl_file_write(pl_path_in(folder, "verdict"), c.bytes.chars, c.bytes.length, err);
     pl_text_release(&c.bytes);
     return status;
 }
@@ -228,7 +223,7 @@ pl_status pl_worker_compile(pl_graph *graph, pl_compile_options options, pl_erro
     const char *order = getenv(VARIABLE);
     char *colon;
     options.verify_from = (int)strtol(order ? order : "0:", &colon, 10);
-    const char *folder = colon + 1, *path = path_in(folder, "rewrites");
+    const char *folder = colon + 1, *path = pl_path_in(folder, "rewrites");
     journal notes = {options.filter, options.filter_context};
     options.filter = note_rewrite;
     options.filter_context = &notes;

@@ -39,7 +39,7 @@ bool pl_ge_file_parse(const char *name, pl_ge_file *file)
 /* A name that was too long for the file system gave way to a number. */
 static void read_long_names(const char *folder, pl_map *names)
 {
-    char *path = pl_path_join(folder, "mapping.csv");
+    const char *path = pl_path_in(folder, "mapping.csv");
     pl_text text = {0};
     (void)pl_file_read(path, &text, NULL);
     for (const char *at = pl_skip_bom(pl_text_string(&text)); *(at += strspn(at, "\r\n"));) {
@@ -50,7 +50,6 @@ static void read_long_names(const char *folder, pl_map *names)
         at += length;
     }
     pl_text_release(&text);
-    free(path);
 }
 
 typedef struct search {
@@ -78,16 +77,15 @@ static pl_status search_folder(search *s, const char *folder, int level, pl_erro
         descends &= !pl_ends_with(names.at[i], ".npy");
     for (size_t i = 0; status == PL_OK && i < names.count; i++) {
         const char *long_name = pl_map_get(&long_names, PL_KEY(names.at[i]));
-        char *path = pl_path_join(folder, names.at[i]);
+        const char *path = pl_path_in(folder, names.at[i]);
         pl_ge_file file;
         if (pl_ge_file_parse(long_name ? long_name : names.at[i], &file) && pl_is_file(path)) {
-            file.path = pl_intern(path);
+            file.path = path;
             file.folder = pl_intern(folder);
             PL_PUSH(s->files, file);
         } else if (descends && names.at[i][0] != '.') {
             status = search_folder(s, path, level + 1, err);
         }
-        free(path);
     }
     pl_map_release(&long_names);
     PL_VEC_FREE(&names);
