@@ -29,12 +29,11 @@ void pl_api_file_release(pl_api_file *file)
 
 void pl_api_add(pl_api_node *node, pl_api_field field, const char *format, ...)
 {
-    pl_text item = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&item, format, arguments);
+    const char *item = pl_intern_vformat(format, arguments);
     va_end(arguments);
-    PL_PUSH(&node->fields[field], pl_text_intern(&item));
+    PL_PUSH(&node->fields[field], item);
 }
 
 const char *pl_api_text(const pl_api_node *node, pl_api_field field)

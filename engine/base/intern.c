@@ -72,14 +72,20 @@ const char *pl_intern(const char *text)
     return text ? pl_intern_span(text, strlen(text)) : NULL;
 }
 
-const char *pl_intern_format(const char *format, ...)
+const char *pl_intern_vformat(const char *format, va_list arguments)
 {
     pl_text text = {0};
+    pl_text_vprintf(&text, format, arguments);
+    return pl_text_intern(&text);
+}
+
+const char *pl_intern_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&text, format, arguments);
+    const char *text = pl_intern_vformat(format, arguments);
     va_end(arguments);
-    return pl_text_intern(&text);
+    return text;
 }
 
 const pl_ints *pl_ints_of(const int64_t *values, int count)

@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,6 +14,7 @@
 const char *pl_intern(const char *text);
 const char *pl_intern_span(const char *text, size_t length);
 const char *pl_intern_format(const char *format, ...) PL_PRINTF(1, 2);
+const char *pl_intern_vformat(const char *format, va_list arguments) PL_PRINTF(1, 0);
 
 /* For new kinds of value. The bytes, padding included, are the identity. The hash must depend on
  * content alone, so take pl_interned_hash of any pointer inside them. */

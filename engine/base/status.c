@@ -29,3 +29,20 @@ void pl_error_prepend(pl_error *err, const char *format, ...)
     pl_error_set(err, "%s: %s", pl_text_string(&prefix), err->message);
     pl_text_release(&prefix);
 }
+
+void pl_error_set_at(pl_error *err, const char *path, const char *text, size_t offset,
+                     const char *format, va_list arguments)
+{
+    size_t line = 1, line_start = 0;
+    for (size_t at = 0; at < offset; at++) {
+        if (text[at] == '\n') {
+            line++;
+            line_start = at + 1;
+        }
+    }
+    pl_text cause = {0};
+    pl_text_vprintf(&cause, format, arguments);
+    pl_error_set(err, "%s:%zu:%zu: %s", path, line, offset - line_start + 1,
+                 pl_text_string(&cause));
+    pl_text_release(&cause);
+}

@@ -2,6 +2,9 @@
 #ifndef PL_BASE_STATUS_H
 #define PL_BASE_STATUS_H
 
+#include <stdarg.h>
+#include <stddef.h>
+
 #define PL_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 typedef enum pl_status {
@@ -15,9 +18,12 @@ typedef struct pl_error {
     char message[2048];
 } pl_error;
 
-/* Both accept a NULL error, for callers that only want the status. */
+/* These accept a NULL error, for callers that only want the status. */
 void pl_error_set(pl_error *err, const char *format, ...) PL_PRINTF(2, 3);
 void pl_error_prepend(pl_error *err, const char *format, ...) PL_PRINTF(2, 3);
+/* "PATH:LINE:COLUMN: cause", for the place that is `offset` bytes into a file's text. */
+void pl_error_set_at(pl_error *err, const char *path, const char *text, size_t offset,
+                     const char *format, va_list arguments) PL_PRINTF(5, 0);
 
 /* Macros, so that static analysis sees which status comes back. A prefix is followed by ": ". */
 #define pl_fail(err, status, ...) (pl_error_set(err, __VA_ARGS__), (status))

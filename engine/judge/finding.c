@@ -5,14 +5,11 @@
 
 pl_finding *pl_finding_add(pl_finding_list *list, const char *kind, const char *format, ...)
 {
-    pl_text message = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&message, format, arguments);
+    const char *message = pl_intern_vformat(format, arguments);
     va_end(arguments);
-    const pl_finding finding = {
-        .kind = pl_intern(kind), .message = pl_text_intern(&message), .pass_index = -1};
-    pl_text_release(&message);
+    const pl_finding finding = {.kind = pl_intern(kind), .message = message, .pass_index = -1};
     PL_PUSH(list, finding);
     return &list->at[list->count - 1];
 }

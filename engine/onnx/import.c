@@ -44,13 +44,11 @@ void pl_onnx_note(const pl_onnx_node *node, const char *format, ...)
     pl_names *notes = node->importer->options->notes;
     if (!notes)
         return;
-    pl_text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&text, format, arguments);
+    const char *text = pl_intern_vformat(format, arguments);
     va_end(arguments);
-    const char *note = pl_text_intern(&text);
-    PL_PUSH(notes, note);
+    PL_PUSH(notes, text);
 }
 
 void pl_onnx_spend_step(const pl_onnx_node *node)

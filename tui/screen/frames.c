@@ -24,12 +24,11 @@ void pl_browser_open(pl_browser *browser, const pl_view *view)
 
 void pl_browser_say(pl_browser *browser, const char *format, ...)
 {
-    pl_text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&text, format, arguments);
+    const char *text = pl_intern_vformat(format, arguments);
     va_end(arguments);
-    browser->message = pl_text_intern(&text);
+    browser->message = text;
 }
 
 static pl_stamp stamp_now(const pl_browser *browser, const pl_view *view)

@@ -189,12 +189,11 @@ void pl_canvas_close(pl_canvas *canvas)
 
 void pl_canvas_note(pl_canvas *canvas, const char *format, ...)
 {
-    pl_text text = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&text, format, arguments);
+    const char *text = pl_intern_vformat(format, arguments);
     va_end(arguments);
-    PL_PUSH(&canvas->notes, pl_shortened(pl_text_intern(&text), LONGEST_NOTE));
+    PL_PUSH(&canvas->notes, pl_shortened(text, LONGEST_NOTE));
 }
 
 Agraph_t *pl_canvas_cluster(pl_canvas *canvas, Agraph_t *parent, const char *heading,

@@ -57,21 +57,10 @@ void pl_json_fail(pl_json *json, const char *format, ...)
     if (json->failed)
         return;
     json->failed = true;
-    size_t line = 1, line_start = 0;
-    for (size_t at = 0; at < json->place; at++) {
-        if (json->text[at] == '\n') {
-            line++;
-            line_start = at + 1;
-        }
-    }
-    pl_text cause = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&cause, format, arguments);
+    pl_error_set_at(json->err, json->path, json->text, json->place, format, arguments);
     va_end(arguments);
-    pl_error_set(json->err, "%s:%zu:%zu: %s", json->path, line, json->place - line_start + 1,
-                 pl_text_string(&cause));
-    pl_text_release(&cause);
 }
 
 void pl_json_expected(pl_json *json, const cJSON *node, const char *what)

@@ -46,22 +46,11 @@ void pl_scan_fail(pl_scanner *scanner, const char *format, ...)
 {
     if (scanner->failed)
         return;
-    size_t line = 1;
-    const char *line_start = scanner->start;
-    for (const char *at = scanner->start; at < scanner->at; at++) {
-        if (*at == '\n') {
-            line++;
-            line_start = at + 1;
-        }
-    }
-    pl_text cause = {0};
     va_list arguments;
     va_start(arguments, format);
-    pl_text_vprintf(&cause, format, arguments);
+    pl_error_set_at(scanner->err, scanner->path, scanner->start,
+                    (size_t)(scanner->at - scanner->start), format, arguments);
     va_end(arguments);
-    pl_error_set(scanner->err, "%s:%zu:%td: %s", scanner->path, line, scanner->at - line_start + 1,
-                 pl_text_string(&cause));
-    pl_text_release(&cause);
     scanner->failed = true;
     scanner->at += strlen(scanner->at);
 }
