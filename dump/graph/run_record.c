@@ -1,6 +1,7 @@
 #include "graph/run_record.h"
 
 #include "base/utf8.h"
+#include "graph/json/build.h"
 #include "graph/json/codec.h"
 
 static const char *const state_names[] = {"planned", "running", "done", "disabled", "failed", NULL};
@@ -11,18 +12,12 @@ const char *pl_pass_state_name(pl_pass_state state)
     return state_names[state];
 }
 
-static void add_string(cJSON *object, const char *key, const char *value)
-{
-    if (value)
-        cJSON_AddStringToObject(object, key, value);
-}
-
 static cJSON *describe_pass(const pl_pass_record *pass)
 {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddNumberToObject(object, "index", pass->index);
-    add_string(object, "name", pass->name);
-    add_string(object, "status", state_names[pass->state]);
+    pl_json_add_if_set(object, "name", pass->name);
+    pl_json_add_if_set(object, "status", state_names[pass->state]);
     if (pass->state == PL_PASS_PLANNED)
         return object;
     cJSON_AddBoolToObject(object, "changed", pass->changed);
@@ -37,18 +32,16 @@ static cJSON *describe_pass(const pl_pass_record *pass)
 static cJSON *describe_run(const pl_run_record *record)
 {
     cJSON *object = cJSON_CreateObject();
-    add_string(object, "passloupe", PL_VERSION);
+    pl_json_add_if_set(object, "passloupe", PL_VERSION);
     cJSON_AddNumberToObject(object, "format", PL_FORMAT_VERSION);
-    cJSON *command = cJSON_AddArrayToObject(object, "command");
-    for (size_t i = 0; i < record->command.count; i++)
-        cJSON_AddItemToArray(command, cJSON_CreateString(record->command.at[i]));
-    add_string(object, "function", record->function);
+    cJSON_AddItemToObject(object, "command", pl_names_json(&record->command));
+    pl_json_add_if_set(object, "function", record->function);
     pl_text configuration = {0};
     pl_json_print_attrs(&configuration, (pl_dialect){0}, record->configuration);
     cJSON_AddRawToObject(object, "configuration", configuration.chars);
     pl_text_release(&configuration);
-    add_string(object, "status", end_names[record->end]);
-    add_string(object, "reason", record->reason);
+    pl_json_add_if_set(object, "status", end_names[record->end]);
+    pl_json_add_if_set(object, "reason", record->reason);
     cJSON_AddBoolToObject(object, "incomplete", record->incomplete);
     cJSON *passes = cJSON_AddArrayToObject(object, "passes");
     for (size_t i = 0; i < record->passes.count; i++)

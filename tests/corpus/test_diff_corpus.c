@@ -11,7 +11,7 @@
 #include "support/findings.h"
 #include "support/scramble.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 static pl_history *open_dump(const char *folder, const char *name)
 {

@@ -2,7 +2,7 @@
 #include "graph/history.h"
 #include "support/findings.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 #include <stdio.h>
 
 static const char *dump_of(const char *kind, const char *name)

@@ -1,6 +1,6 @@
 #include "support/browser.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>

@@ -1,6 +1,6 @@
 #include "support/searches.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 const char *pl_test_plugin(const char *name, const char *source)
 {

@@ -1,7 +1,7 @@
 /* log, diff and blame, and the pictures, on dumps of a small kernel. */
 #include "support/test.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 static const char kernel[] =
     "input %x : fp32[40,32]\ninput %w : fp32[32,32]\ninput %b : fp32[1,32]\n"

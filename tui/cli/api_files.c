@@ -3,7 +3,7 @@
 #include "cli/styled.h"
 #include "diff/api_diff.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 bool pl_names_api_file(const pl_arguments *arguments)
 {

@@ -5,9 +5,8 @@
 #include "cli/verdict.h"
 #include "dfx/rewrite_names.h"
 #include "diff/print.h"
+#include "graph/json/build.h"
 #include "search/rewrites.h"
-
-#include <cJSON.h>
 
 enum { MOST_NAMES_SHOWN = 8, MOST_DIFF_LINES = 40 };
 

@@ -6,7 +6,7 @@
 #include "base/intern.h"
 #include "base/utf8.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>

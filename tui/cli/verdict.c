@@ -4,33 +4,12 @@
 #include "cli/styled.h"
 #include "dfx/compile.h"
 #include "diff/print.h"
+#include "graph/json/build.h"
 
-#include <cJSON.h>
 #include <math.h>
 
 /* One mistake in a pass often trips a rule in every tile. */
 enum { FAULTS_SHOWN_PER_PASS = 3 };
-
-void pl_json_add_figure(cJSON *object, const char *key, double value)
-{
-    if (isfinite(value))
-        cJSON_AddNumberToObject(object, key, value);
-    else
-        pl_json_add_optional(object, key, isnan(value) ? NULL : value > 0 ? "inf" : "-inf");
-}
-
-void pl_json_add_shape(cJSON *object, const char *key, const pl_ints *shape)
-{
-    cJSON *extents = cJSON_AddArrayToObject(object, key);
-    for (int axis = 0; axis < shape->count; axis++)
-        cJSON_AddItemToArray(extents, cJSON_CreateNumber((double)shape->at[axis]));
-}
-
-static void add_text_if_set(cJSON *object, const char *key, const char *text)
-{
-    if (text)
-        cJSON_AddStringToObject(object, key, text);
-}
 
 static void add_suspect(cJSON *entry, const pl_suspect *suspect)
 {
@@ -41,10 +20,10 @@ static void add_suspect(cJSON *entry, const pl_suspect *suspect)
     if (suspect->call != PL_NO_MAGIC)
         cJSON_AddNumberToObject(entry, "call", (double)suspect->call);
     pl_json_add_optional(entry, "origin", suspect->origin);
-    add_text_if_set(entry, "role", suspect->role);
+    pl_json_add_if_set(entry, "role", suspect->role);
     if (suspect->deleted)
         cJSON_AddTrueToObject(entry, "deleted");
-    add_text_if_set(entry, "changes", suspect->changes);
+    pl_json_add_if_set(entry, "changes", suspect->changes);
 }
 
 static cJSON *entry_of(const pl_finding *finding, const pl_suspect *suspect)
@@ -52,8 +31,8 @@ static cJSON *entry_of(const pl_finding *finding, const pl_suspect *suspect)
     cJSON *entry = cJSON_CreateObject();
     pl_json_add_optional(entry, "kind", finding->kind);
     pl_json_add_optional(entry, "pass", finding->pass);
-    add_text_if_set(entry, "after", finding->after);
-    add_text_if_set(entry, "before", finding->before);
+    pl_json_add_if_set(entry, "after", finding->after);
+    pl_json_add_if_set(entry, "before", finding->before);
     pl_json_add_optional(entry, "function", finding->function);
     if (suspect) {
         add_suspect(entry, suspect);
@@ -63,7 +42,7 @@ static cJSON *entry_of(const pl_finding *finding, const pl_suspect *suspect)
         pl_json_add_optional(entry, "origin", NULL);
     }
     pl_json_add_optional(entry, "message", finding->message);
-    add_text_if_set(entry, "healed_by", finding->healed_by);
+    pl_json_add_if_set(entry, "healed_by", finding->healed_by);
     return entry;
 }
 

@@ -11,10 +11,6 @@ struct cJSON;
  * give it to pl_print_json. A finding that names several ops becomes one entry for each. */
 struct cJSON *pl_verdict_json(const pl_findings *findings);
 
-/* A NaN is null, and an infinity is the string "inf" or "-inf". */
-void pl_json_add_figure(struct cJSON *object, const char *key, double value);
-void pl_json_add_shape(struct cJSON *object, const char *key, const pl_ints *shape);
-
 /* Prints each fault like a compiler error, then the warnings and what was not judged, to stdout; it
  * prints nothing if there are none. With a `dump` folder, which may be NULL, the first fault ends
  * with the command that shows it. */

@@ -1,6 +1,7 @@
 #include "diff/api_diff.h"
 
-#include <cJSON.h>
+#include "graph/json/build.h"
+
 #include <ctype.h>
 
 static bool same_but_for_blanks(const char *a, const char *b)
@@ -185,24 +186,22 @@ void pl_api_diff_print(const pl_api_diff *diff, pl_lines *lines)
     }
 }
 
-static void add_text(cJSON *object, const char *key, const char *text)
-{
-    cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
-}
-
 static cJSON *difference_json(const pl_api_difference *entry)
 {
     const pl_api_node *node = entry->after ? entry->after : entry->before;
     cJSON *object = cJSON_CreateObject();
-    add_text(object, "kind", !entry->after ? "removed" : entry->before ? "changed" : "added");
-    add_text(object, "node", node->name);
-    add_text(object, "type", node->type);
+    pl_json_add_optional(object, "kind",
+                         !entry->after   ? "removed"
+                         : entry->before ? "changed"
+                                         : "added");
+    pl_json_add_optional(object, "node", node->name);
+    pl_json_add_optional(object, "type", node->type);
     cJSON *fields = cJSON_AddArrayToObject(object, "fields");
     for (size_t i = 0; i < entry->changes.count; i++) {
         cJSON *field = cJSON_CreateObject();
-        add_text(field, "field", entry->changes.at[i].field);
-        add_text(field, "before", entry->changes.at[i].before);
-        add_text(field, "after", entry->changes.at[i].after);
+        pl_json_add_optional(field, "field", entry->changes.at[i].field);
+        pl_json_add_optional(field, "before", entry->changes.at[i].before);
+        pl_json_add_optional(field, "after", entry->changes.at[i].after);
         cJSON_AddItemToArray(fields, field);
     }
     return object;

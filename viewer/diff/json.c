@@ -1,22 +1,10 @@
 #include "diff/print.h"
+#include "graph/json/build.h"
 
 #include "diff/sharing.h"
 #include "ir/query.h"
 
-#include <cJSON.h>
-
 enum { MOST_OPS_LISTED = 64 };
-
-void pl_json_add_optional(cJSON *object, const char *key, const char *text)
-{
-    cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
-}
-
-cJSON *pl_names_json(const pl_names *names)
-{
-    return names->count ? cJSON_CreateStringArray(names->at, (int)names->count)
-                        : cJSON_CreateArray();
-}
 
 cJSON *pl_changes_json(const pl_change_list *changes)
 {

@@ -37,8 +37,5 @@ struct cJSON;
 void pl_diff_json(const pl_diff *diff, bool all, struct cJSON *object);
 /* An array of {field, before, after, annotation}. */
 struct cJSON *pl_changes_json(const pl_change_list *changes);
-struct cJSON *pl_names_json(const pl_names *names);
-/* Adds a string, or null. */
-void pl_json_add_optional(struct cJSON *object, const char *key, const char *text);
 
 #endif

@@ -1,8 +1,7 @@
+#include "graph/json/build.h"
 #include "history/blame.h"
 
 #include "diff/print.h"
-
-#include <cJSON.h>
 
 enum { MOST_CHANGES = 6, MOST_ORIGINS = 4, LINE_WIDTH = 150, SUMMARY_WIDTH = 90 };
 

@@ -2,7 +2,7 @@
 
 #include "ir/metrics.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 #include <math.h>
 
 static const struct {

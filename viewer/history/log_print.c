@@ -1,8 +1,7 @@
+#include "graph/json/build.h"
 #include "history/log.h"
 
 #include "diff/print.h"
-
-#include <cJSON.h>
 
 const char *pl_log_ops_text(const pl_log_row *row)
 {
@@ -56,8 +55,7 @@ cJSON *pl_log_row_json(const pl_log_row *row)
     cJSON *object = cJSON_CreateObject();
     cJSON_AddNumberToObject(object, "index", step->index);
     cJSON_AddStringToObject(object, "name", step->name);
-    if (step->strategy)
-        cJSON_AddStringToObject(object, "strategy", step->strategy);
+    pl_json_add_if_set(object, "strategy", step->strategy);
     cJSON_AddItemToObject(object, "changed",
                           row->known ? cJSON_CreateBool(row->changed) : cJSON_CreateNull());
     cJSON_AddItemToObject(object, "ops_before", count_json(row->ops[PL_BEFORE]));
@@ -67,7 +65,6 @@ cJSON *pl_log_row_json(const pl_log_row *row)
         cJSON_AddStringToObject(object, "state", pl_pass_state_name(step->record->state));
         cJSON_AddNumberToObject(object, "seconds", step->record->seconds);
     }
-    if (row->error)
-        cJSON_AddStringToObject(object, "error", row->error);
+    pl_json_add_if_set(object, "error", row->error);
     return object;
 }

@@ -1,8 +1,7 @@
+#include "graph/json/build.h"
 #include "history/runs.h"
 
 #include "diff/print.h"
-
-#include <cJSON.h>
 
 enum { LIST_WIDTH = 160 };
 

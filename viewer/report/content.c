@@ -2,6 +2,7 @@
 #include "report/content.h"
 
 #include "diff/print.h"
+#include "graph/json/build.h"
 #include "history/verdicts.h"
 
 enum {

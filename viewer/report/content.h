@@ -4,7 +4,7 @@
 
 #include "report/report.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 /* Pictures and the search index are most of a report, and each has its share of bytes. */
 typedef struct pl_report_room {

@@ -1,4 +1,5 @@
 /* A group shows a few of its items, and is searched by the ops and origins of all of them. */
+#include "graph/json/build.h"
 #include "report/content.h"
 
 #include "diff/print.h"

@@ -2,7 +2,7 @@
  * and each subgraph is a node. */
 #include "graph/ge/model.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 static pl_attr read_attribute(const char *key, const pl_proto *attribute)
 {

@@ -2,7 +2,7 @@
 #include "support/commands.h"
 #include "support/findings.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 static const char good[] = "function f_1\n"
                            "input %1 : fp32[4,8] \"x\"\n"

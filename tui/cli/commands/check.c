@@ -3,8 +3,8 @@
 #include "cli/judging.h"
 #include "cli/junit.h"
 #include "cli/verdict.h"
+#include "graph/json/build.h"
 
-#include <cJSON.h>
 #include <limits.h>
 
 typedef struct session {
@@ -52,8 +52,7 @@ static cJSON *result_json(const pl_check_report *report)
             cJSON_AddNumberToObject(entry, "index", pass->step->index);
         cJSON_AddStringToObject(entry, "name", pass->name);
         cJSON_AddStringToObject(entry, "verdict", pl_verdict_name(pass->verdict));
-        if (pass->reason)
-            cJSON_AddStringToObject(entry, "reason", pass->reason);
+        pl_json_add_if_set(entry, "reason", pass->reason);
         cJSON_AddItemToArray(passes, entry);
     }
     return object;
@@ -64,8 +63,7 @@ static void add_result(session *state, const char *text, const pl_check_report *
 {
     cJSON *result = error ? cJSON_CreateObject() : result_json(report);
     cJSON_AddStringToObject(result, "operand", text);
-    if (error)
-        cJSON_AddStringToObject(result, "error", error);
+    pl_json_add_if_set(result, "error", error);
     cJSON_AddItemToArray(state->results, result);
 }
 

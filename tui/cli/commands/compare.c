@@ -3,9 +3,8 @@
 #include "cli/styled.h"
 #include "cli/verdict.h"
 #include "diff/print.h"
+#include "graph/json/build.h"
 #include "ranges/text.h"
-
-#include <cjson/cJSON.h>
 
 enum { CULPRITS_SHOWN = 3 };
 

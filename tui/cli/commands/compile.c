@@ -2,9 +2,9 @@
 #include "cli/compile_flags.h"
 #include "cli/inputs.h"
 #include "cli/verdict.h"
+#include "graph/json/build.h"
 #include "search/worker.h"
 
-#include <cjson/cJSON.h>
 #include <signal.h>
 
 static const pl_flag own_flags[] = {
@@ -25,8 +25,7 @@ static void print_json(const pl_compile_options *options, pl_compile_result *res
     cJSON_AddItemToObject(object, "dump",
                           options->dump ? cJSON_CreateString(options->dump) : cJSON_CreateNull());
     cJSON_AddBoolToObject(object, "dump_incomplete", result->record.incomplete);
-    if (reproduction)
-        cJSON_AddStringToObject(object, "reproduce", reproduction);
+    pl_json_add_if_set(object, "reproduce", reproduction);
     cJSON *passes = cJSON_AddArrayToObject(object, "passes");
     for (size_t i = 0; i < result->record.passes.count; i++) {
         const pl_pass_record *record = &result->record.passes.at[i];

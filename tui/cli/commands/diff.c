@@ -6,7 +6,7 @@
 #include "history/runs.h"
 #include "picture/picture.h"
 
-#include <cJSON.h>
+#include <cjson/cJSON.h>
 
 typedef struct job {
     const pl_arguments *arguments;

@@ -2,10 +2,10 @@
 #include "cli/cli.h"
 #include "cli/styled.h"
 #include "diff/print.h"
+#include "graph/json/build.h"
 #include "history/blame.h"
 #include "history/costs.h"
 
-#include <cJSON.h>
 #include <math.h>
 
 typedef struct listing {

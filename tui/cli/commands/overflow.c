@@ -4,13 +4,13 @@
 #include "cli/styled.h"
 #include "cli/verdict.h"
 #include "diff/print.h"
+#include "graph/json/build.h"
 #include "ir/opaque.h"
 #include "picture/picture.h"
 #include "ranges/text.h"
 #include "search/origins.h"
 #include "search/precision.h"
 
-#include <cjson/cJSON.h>
 #include <math.h>
 
 typedef struct hunt {

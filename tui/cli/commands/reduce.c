@@ -4,8 +4,7 @@
 #include "cli/searching.h"
 #include "cli/verdict.h"
 #include "diff/print.h"
-
-#include <cJSON.h>
+#include "graph/json/build.h"
 
 static const char *size_text(pl_case_size size)
 {

@@ -2,11 +2,11 @@
 #include "cli/job.h"
 #include "cli/verdict.h"
 #include "codegen/native.h"
+#include "graph/json/build.h"
 #include "tensor/data.h"
 #include "tensor/statistics.h"
 #include "tensor/tensor_dump.h"
 
-#include <cjson/cJSON.h>
 #include <sys/stat.h>
 
 typedef struct job {

@@ -1,5 +1,6 @@
 /* Prints, converts or draws one graph. */
 #include "cli/cli.h"
+#include "graph/json/build.h"
 
 #include "cli/api_files.h"
 #include "cli/inputs.h"
@@ -8,8 +9,6 @@
 #include "ir/opaque.h"
 #include "ir/query.h"
 #include "picture/picture.h"
-
-#include <cjson/cJSON.h>
 
 typedef struct request {
     const pl_arguments *arguments;
@@ -128,8 +127,7 @@ static void add_op(cJSON *object, const request *r)
     pl_op_print(&text, r->op);
     cJSON_AddStringToObject(object, "label", pl_graph_op_label(r->graph, r->function, r->op));
     cJSON_AddStringToObject(object, "opcode", r->op->name);
-    if (pl_op_origin(r->op))
-        cJSON_AddStringToObject(object, "origin", pl_op_origin(r->op));
+    pl_json_add_if_set(object, "origin", pl_op_origin(r->op));
     cJSON_AddStringToObject(object, "text", text.chars);
     pl_text_release(&text);
 }
