@@ -307,17 +307,6 @@ static pl_status use_rsqrt(const pl_match *match)
     return replace_root(match, (pl_op_spec){PL_OP_RSQRT, PL_INPUTS(match->ops[1]->inputs[0])});
 }
 
-static const char *object_to_double_negation(const pl_match *match)
-{
-    return pl_quietly_unless(pl_can_forward(match->cx, match->ops[0], match->ops[1]->inputs[0]));
-}
-
-static pl_status cancel_negations(const pl_match *match)
-{
-    pl_replace_result(match->cx, match->function, match->ops[0], match->ops[1]->inputs[0]);
-    return PL_OK;
-}
-
 #define ONE(...) (&(const pl_pattern){__VA_ARGS__})
 #define AFTER(...) .inputs = {ONE(__VA_ARGS__, .slot = 1)}
 
@@ -345,8 +334,8 @@ static const pl_rule rules[] = {
     {"square", ONE(PL_OP_POWS), object_to_square, square_by_multiplying},
     {"reciprocal", ONE(PL_OP_DIVS), object_to_reciprocal, use_reciprocal},
     {"reciprocal-root", ONE(PL_OP_RECIPROCAL, AFTER(PL_OP_SQRT)), object_to_rsqrt, use_rsqrt},
-    {"double-negation", ONE(PL_OP_NEG, AFTER(PL_OP_NEG, .shared = true)), object_to_double_negation,
-     cancel_negations},
+    {"double-negation", ONE(PL_OP_NEG, AFTER(PL_OP_NEG, .shared = true)), pl_object_to_cancelling,
+     pl_cancel},
     {0},
 };
 

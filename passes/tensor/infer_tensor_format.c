@@ -40,17 +40,6 @@ static pl_status convert_weights(pl_pass_context *cx, pl_function *function, pl_
     return PL_OK;
 }
 
-static const char *object_to_cancelling(const pl_match *match)
-{
-    return pl_quietly_unless(pl_can_forward(match->cx, match->ops[0], match->ops[1]->inputs[0]));
-}
-
-static pl_status cancel(const pl_match *match)
-{
-    pl_replace_result(match->cx, match->function, match->ops[0], match->ops[1]->inputs[0]);
-    return PL_OK;
-}
-
 static const char *object_to_folding(const pl_match *match)
 {
     return pl_quietly_unless(!match->ops[0]->outputs[0]->is_outcast);
@@ -72,7 +61,7 @@ static const pl_pattern constant = {PL_OP_CONSTANT, .slot = 1, .shared = true};
 static const pl_pattern converted_constant = {PL_OP_TRANS_DATA, .inputs = {&constant}};
 
 static const pl_rule rules[] = {
-    {"cancel-conversions", &round_trip, object_to_cancelling, cancel},
+    {"cancel-conversions", &round_trip, pl_object_to_cancelling, pl_cancel},
     {"fold-conversion", &converted_constant, object_to_folding, fold},
     {0},
 };

@@ -29,6 +29,18 @@ static inline pl_status pl_skip_inner(const pl_match *match)
     return PL_OK;
 }
 
+/* For a root that undoes the op in slot 1. */
+static inline const char *pl_object_to_cancelling(const pl_match *match)
+{
+    return pl_quietly_unless(pl_can_forward(match->cx, match->ops[0], match->ops[1]->inputs[0]));
+}
+
+static inline pl_status pl_cancel(const pl_match *match)
+{
+    pl_replace_result(match->cx, match->function, match->ops[0], match->ops[1]->inputs[0]);
+    return PL_OK;
+}
+
 /* NULL unless the op permutes a whole tensor; some transposes also address a box in DDR. */
 static inline const pl_ints *pl_plain_permutation(const pl_op *op)
 {
