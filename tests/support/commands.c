@@ -55,3 +55,11 @@ void pl_assert_minimal_fix(const char *folder, const char *keep_fp32)
                        1, "differs");
     }
 }
+
+void pl_assert_refused(pl_test_outcome outcome, const char *part)
+{
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, part);
+    assert_string_equal(strchr(outcome.err, '\n'), "\n");
+    assert_string_equal(outcome.out, "");
+}

@@ -25,4 +25,7 @@ const char *pl_test_json(pl_test_outcome outcome, const char *path);
  * --keep-fp32, and fails them without any one of its members. */
 void pl_assert_minimal_fix(const char *folder, const char *keep_fp32);
 
+/* Status 2, one line on stderr that holds `part`, and nothing on stdout. */
+void pl_assert_refused(pl_test_outcome outcome, const char *part);
+
 #endif

@@ -1,5 +1,7 @@
 #include "support/findings.h"
 
+#include "graph/snapshot.h"
+
 #include <unistd.h>
 
 const char *pl_test_replace(const char *text, const char *old, const char *replacement)
@@ -59,4 +61,11 @@ const char *pl_test_link_tree(const char *folder, const char *name, const char *
     }
     PL_VEC_FREE(&pending);
     return pl_test_path(name);
+}
+
+pl_graph *pl_test_graph(const char *text)
+{
+    pl_graph *graph;
+    pl_assert_ok(pl_graph_parse(text, &graph, &pl_test_error));
+    return graph;
 }

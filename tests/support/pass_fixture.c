@@ -14,9 +14,8 @@ int pl_fixture_setup(void **state)
 
 static void unload(pl_fixture *fx)
 {
-    pl_graph_free(fx->before);
     pl_graph_free(fx->graph);
-    fx->before = fx->graph = NULL;
+    fx->graph = NULL;
     pl_text_release(&fx->remarks);
 }
 
@@ -32,7 +31,6 @@ void pl_test_adopt(pl_fixture *fx, pl_graph *graph)
     unload(fx);
     graph->platform = fx->platform;
     fx->graph = graph;
-    fx->before = pl_graph_clone(graph);
 }
 
 void pl_test_load(pl_fixture *fx, const char *text)
@@ -161,18 +159,4 @@ const char *pl_test_ir(const pl_fixture *fx)
     pl_text text = {0};
     pl_graph_print(&text, fx->graph, PL_NOTATION_SHORT);
     return pl_text_intern(&text);
-}
-
-pl_status pl_test_compare_values(const pl_fixture *fx)
-{
-    pl_verifier *verifier = pl_verifier_new(&(pl_verifier_options){.recipe.seed = 2});
-    pl_findings findings = {0};
-    pl_verifier_judge(verifier, pl_graph_clone(fx->before), NULL, &findings);
-    pl_verifier_judge(verifier, pl_graph_clone(fx->graph), "all passes", &findings);
-    pl_findings_place(&findings, "all passes", -1, NULL);
-    explain(&findings);
-    pl_status status = pl_findings_verdict(&findings);
-    pl_findings_release(&findings);
-    pl_verifier_free(verifier);
-    return status;
 }

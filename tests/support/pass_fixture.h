@@ -10,7 +10,6 @@
 typedef struct pl_fixture {
     pl_tuning tuning;          /* set these two before loading */
     pl_platform platform;      /* A2 at first */
-    pl_graph *before;          /* as loaded */
     pl_graph *graph;           /* as the passes left it */
     pl_text remarks;           /* one a line */
     int64_t rewrites;          /* made by the last run */
@@ -53,9 +52,5 @@ const char *pl_test_ir(const pl_fixture *fx);
 #define pl_assert_ir_has(fx, part) pl_assert_contains(pl_test_ir(fx), part)
 #define pl_assert_ir_lacks(fx, part) pl_assert_lacks(pl_test_ir(fx), part)
 #define pl_assert_remark(fx, part) pl_assert_contains(pl_text_string(&(fx)->remarks), part)
-
-/* Compares fx->graph with fx->before. A run has done so pass by pass already. */
-pl_status pl_test_compare_values(const pl_fixture *fx);
-#define pl_assert_same_values(fx) pl_assert_ok(pl_test_compare_values(fx))
 
 #endif

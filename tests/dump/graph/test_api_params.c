@@ -1,4 +1,5 @@
 /* API-param files: reading, printing, and the commands show and diff. */
+#include "support/findings.h"
 #include "support/test.h"
 
 #include "graph/api_params.h"
@@ -60,15 +61,6 @@ static const char vendor[] =
          "  }\n"
          "  [4] y : Output\n" RULE "End of Dump\n" RULE;
 
-static const char *replaced(const char *text, const char *old, const char *new)
-{
-    pl_text result = {0};
-    for (const char *at; (at = strstr(text, old)); text = at + strlen(old))
-        pl_text_printf(&result, "%.*s%s", (int)(at - text), text, new);
-    pl_text_add(&result, text);
-    return pl_text_intern(&result);
-}
-
 static void a_vendor_file_prints_as_it_was_read(void **state)
 {
     (void)state;
@@ -112,9 +104,10 @@ static pl_test_outcome diff_with(const char *other, const char *flag)
 static void how_a_copy_was_saved_makes_no_difference(void **state)
 {
     (void)state;
-    const char *copies[] = {replaced(vendor, "\n", "\r\n"), replaced(vendor, "\n", " \n\n"),
-                            replaced(replaced(vendor, "    ", " "), "  ", " "),
-                            pl_intern_format("\xef\xbb\xbf%s", replaced(vendor, "  .", "\t."))};
+    const char *copies[] = {
+        pl_test_replace(vendor, "\n", "\r\n"), pl_test_replace(vendor, "\n", " \n\n"),
+        pl_test_replace(pl_test_replace(vendor, "    ", " "), "  ", " "),
+        pl_intern_format("\xef\xbb\xbf%s", pl_test_replace(vendor, "  .", "\t."))};
     for (size_t i = 0; i < PL_COUNT_OF(copies); i++)
         pl_assert_exit(diff_with(copies[i], NULL), 0);
 }
@@ -122,8 +115,9 @@ static void how_a_copy_was_saved_makes_no_difference(void **state)
 static void diff_goes_field_by_field(void **state)
 {
     (void)state;
-    const char *other = replaced(replaced(vendor, "(48 - ", "(40 - "), "  [0] x : Data\n", "");
-    other = replaced(other, "    .tmp_buf_name", "    .future = 1\n    .tmp_buf_name");
+    const char *other =
+        pl_test_replace(pl_test_replace(vendor, "(48 - ", "(40 - "), "  [0] x : Data\n", "");
+    other = pl_test_replace(other, "    .tmp_buf_name", "    .future = 1\n    .tmp_buf_name");
     const pl_test_outcome outcome = diff_with(other, NULL);
     pl_assert_exit(outcome, 1);
     pl_assert_contains(outcome.out, "0 added, 1 removed, 2 changed, 2 unchanged");
@@ -133,8 +127,8 @@ static void diff_goes_field_by_field(void **state)
     pl_assert_contains(outcome.out, "+ future = 1");
     pl_assert_contains(diff_with(other, "--json").out, "\"data_copy_params.dst_stride\"");
 
-    const char *twice = pl_test_write("api_param_00001_a.txt",
-                                      replaced(other, ".future = 1", ".future = 1\n.future = 2"));
+    const char *twice = pl_test_write(
+        "api_param_00001_a.txt", pl_test_replace(other, ".future = 1", ".future = 1\n.future = 2"));
     pl_assert_exit(pl_test_cli("diff", twice, twice), 0);
 }
 

@@ -2,18 +2,12 @@
 #include "base/random.h"
 #include "graph/snapshot.h"
 #include "ops/keys.h"
+#include "support/findings.h"
 #include "support/round_trip.h"
 #include "support/test.h"
 
 #include <locale.h>
 #include <math.h>
-
-static pl_graph *parse(const char *text)
-{
-    pl_graph *graph;
-    pl_assert_ok(pl_graph_parse(text, &graph, &pl_test_error));
-    return graph;
-}
 
 static void assert_refused(const char *text, const char *part)
 {
@@ -30,18 +24,6 @@ static const char *printed(const char *source, pl_notation notation)
     pl_snapshot_print(&text, &snapshot, notation);
     pl_snapshot_release(&snapshot);
     return pl_text_intern(&text);
-}
-
-static const char *replaced(const char *text, const char *from, const char *to)
-{
-    pl_text result = {0};
-    assert_non_null(strstr(text, from));
-    for (const char *found; (found = strstr(text, from)); text = found + strlen(from)) {
-        pl_text_add_span(&result, text, (size_t)(found - text));
-        pl_text_add(&result, to);
-    }
-    pl_text_add(&result, text);
-    return pl_text_intern(&result);
 }
 
 static const char kernel[] = "# y = relu(x w) * 1e-12\n"
@@ -95,7 +77,7 @@ static const char vendor_text[] =
 static void the_short_form_infers_types_and_names_ports(void **state)
 {
     (void)state;
-    pl_graph *graph = parse(kernel);
+    pl_graph *graph = pl_test_graph(kernel);
     const pl_tensor *y = graph->main->outcasts.at[0].tensor;
     assert_int_equal(graph->main->op_count, 4);
     assert_ptr_equal(y->shape, PL_INTS(4, 2));
@@ -110,7 +92,7 @@ static void nothing_is_lost_in_any_notation(void **state)
     (void)state;
     const char *sources[] = {kernel, everything};
     for (size_t i = 0; i < PL_COUNT_OF(sources); i++) {
-        pl_graph *graph = parse(sources[i]);
+        pl_graph *graph = pl_test_graph(sources[i]);
         for (pl_notation notation = PL_NOTATION_JSON; notation <= PL_NOTATION_SHORT; notation++)
             pl_assert_survives(graph, notation, "the graph");
         pl_graph_free(graph);
@@ -121,7 +103,7 @@ static void a_vendors_text_comes_back_as_written(void **state)
 {
     (void)state;
     pl_assert_same_text(printed(vendor_text, PL_NOTATION_LONG), vendor_text, " ", "the text");
-    pl_graph *graph = parse(vendor_text);
+    pl_graph *graph = pl_test_graph(vendor_text);
     const pl_op *op = graph->main->first_op;
     assert_string_equal(pl_syms_text(op->inputs[0]->valid_shape), "[idx, 32]");
     assert_string_equal(pl_syms_text(op->outputs[0]->valid_shape), "[i, RUNTIME_Max(i, 0), (n>2)]");
@@ -154,7 +136,7 @@ static void a_vendors_json_keeps_wide_integers_and_unknown_keys(void **state)
     pl_assert_contains(json, "18446744073709551615");
     pl_assert_contains(json, "\"big\":9007199254740993");
     pl_assert_contains(json, "\"later\":[1,{}]");
-    pl_graph *graph = parse(vendor_json);
+    pl_graph *graph = pl_test_graph(vendor_json);
     assert_ptr_equal(graph->main->first_op->inputs[0]->dyn_offset->at[0], pl_sym_int(-1));
     assert_true(graph->main->first_op->outputs[0]->undeclared);
     pl_graph_free(graph);
@@ -179,19 +161,22 @@ static void the_text_twin_supplies_what_json_cannot_hold(void **state)
 static void line_ends_blanks_and_a_byte_order_mark_change_nothing(void **state)
 {
     (void)state;
-    const char *small = replaced(replaced(kernel, "[8,2]", "[8,1]"), "1e-12\no", "0.25\no");
+    const char *small =
+        pl_test_replace(pl_test_replace(kernel, "[8,2]", "[8,1]"), "1e-12\no", "0.25\no");
     const char *sources[] = {small, printed(small, PL_NOTATION_JSON),
                              printed(small, PL_NOTATION_LONG), vendor_text};
     for (size_t i = 0; i < PL_COUNT_OF(sources); i++) {
         const char *wanted = printed(sources[i], PL_NOTATION_JSON);
-        const char *variants[] = {replaced(sources[i], "\n", "\r\n"),
-                                  replaced(sources[i], "\n", " \n\n\t"),
+        const char *variants[] = {pl_test_replace(sources[i], "\n", "\r\n"),
+                                  pl_test_replace(sources[i], "\n", " \n\n\t"),
                                   pl_intern_format("\xef\xbb\xbf%s", sources[i])};
         for (size_t k = 0; k < PL_COUNT_OF(variants); k++)
             assert_string_equal(printed(variants[k], PL_NOTATION_JSON), wanted);
     }
-    assert_string_equal(printed(replaced(sources[1], "\n", ""), PL_NOTATION_JSON), sources[1]);
-    assert_string_equal(printed(replaced(sources[1], ",", " ,\n  "), PL_NOTATION_JSON), sources[1]);
+    assert_string_equal(printed(pl_test_replace(sources[1], "\n", ""), PL_NOTATION_JSON),
+                        sources[1]);
+    assert_string_equal(printed(pl_test_replace(sources[1], ",", " ,\n  "), PL_NOTATION_JSON),
+                        sources[1]);
 }
 
 static void a_decimal_comma_changes_nothing(void **state)
@@ -220,8 +205,8 @@ static void a_decimal_comma_changes_nothing(void **state)
 static void every_truncation_is_refused(void **state)
 {
     (void)state;
-    const char *small =
-        replaced(replaced(everything, "[5,5]", "[2,2]"), "\nleaf leaf0\ninput %1", "");
+    const char *small = pl_test_replace(pl_test_replace(everything, "[5,5]", "[2,2]"),
+                                        "\nleaf leaf0\ninput %1", "");
     const char *sources[] = {printed(small, PL_NOTATION_JSON), printed(small, PL_NOTATION_LONG),
                              vendor_text, vendor_json};
     for (size_t i = 0; i < PL_COUNT_OF(sources); i++) {
@@ -239,7 +224,7 @@ static void every_truncation_is_refused(void **state)
 static void a_changed_byte_is_refused_or_read(void **state)
 {
     (void)state;
-    const char *small = replaced(everything, "[5,5]", "[2,2]");
+    const char *small = pl_test_replace(everything, "[5,5]", "[2,2]");
     const char *sources[] = {small, printed(small, PL_NOTATION_JSON),
                              printed(small, PL_NOTATION_LONG), vendor_text, vendor_json};
     const char *asked = getenv("PASSLOUPE_MUTATIONS");
@@ -292,19 +277,19 @@ static void mistakes_and_limits_are_named(void **state)
                                     repeated(")", 5000)),
                    "nested more than 512 deep");
     assert_refused(
-        replaced(vendor_json, "[[0,", pl_intern_format("[[%s0,", repeated("2,1,", 5000))),
+        pl_test_replace(vendor_json, "[[0,", pl_intern_format("[[%s0,", repeated("2,1,", 5000))),
         "nested more than 512 deep");
     const char *tiny = "input %x : fp32[2]\n";
-    assert_refused(replaced(printed(tiny, PL_NOTATION_JSON), "\"format\":1", "\"format\":2"),
+    assert_refused(pl_test_replace(printed(tiny, PL_NOTATION_JSON), "\"format\":1", "\"format\":2"),
                    "format version 2");
-    assert_refused(replaced(printed(tiny, PL_NOTATION_LONG), "format=1", "format=2"),
+    assert_refused(pl_test_replace(printed(tiny, PL_NOTATION_LONG), "format=1", "format=2"),
                    "format version 2");
 }
 
 static void a_stored_constant_keeps_both_values_and_is_checked(void **state)
 {
     (void)state;
-    pl_graph *graph = parse("%c : fp16[9] = CONSTANT value=0.1 device=3\n"), *back;
+    pl_graph *graph = pl_test_graph("%c : fp16[9] = CONSTANT value=0.1 device=3\n"), *back;
     const char *path = pl_test_path("stored/g.json");
     pl_assert_ok(pl_folder_make(pl_test_path("stored"), &pl_test_error));
     pl_assert_ok(pl_graph_save(path, graph, &pl_test_error));

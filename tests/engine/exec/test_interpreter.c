@@ -3,13 +3,6 @@
 #include "graph/snapshot.h"
 #include "support/findings.h"
 
-static pl_graph *parse(const char *text)
-{
-    pl_graph *graph;
-    pl_assert_ok(pl_graph_parse(text, &graph, &pl_test_error));
-    return graph;
-}
-
 /* Each input counts up from 1, and a dynamic axis is 5 long. The symbol i is 1. */
 static pl_environment counting_inputs(const pl_graph *graph)
 {
@@ -42,7 +35,7 @@ static void print_values(pl_text *text, const pl_array *array)
 static const char *run_with(const char *text, pl_run_options options)
 {
     static const char *const statuses[] = {"", "fault", "refused", "undecided"};
-    pl_graph *graph = parse(text);
+    pl_graph *graph = pl_test_graph(text);
     pl_environment environment = counting_inputs(graph);
     pl_run run;
     pl_text result = {0};

@@ -1,17 +1,11 @@
 /* Pairing ops, and finding what became of the rest. */
+#include "support/findings.h"
 #include "support/test.h"
 
 #include "dfx/compile.h"
 #include "diff/print.h"
 #include "support/random_graph.h"
 #include "support/scramble.h"
-
-static pl_graph *parse(const char *text)
-{
-    pl_graph *graph;
-    pl_assert_ok(pl_graph_parse(text, &graph, &pl_test_error));
-    return graph;
-}
 
 static const char *describe(pl_graph *before, pl_graph *after, pl_match_mode mode)
 {
@@ -28,12 +22,12 @@ static const char *describe(pl_graph *before, pl_graph *after, pl_match_mode mod
 
 static const char *in_one_run(const char *before, const char *after)
 {
-    return describe(parse(before), parse(after), PL_MATCH_SAME_RUN);
+    return describe(pl_test_graph(before), pl_test_graph(after), PL_MATCH_SAME_RUN);
 }
 
 static const char *between_runs(const char *before, const char *after)
 {
-    return describe(parse(before), parse(after), PL_MATCH_STRUCTURE);
+    return describe(pl_test_graph(before), pl_test_graph(after), PL_MATCH_STRUCTURE);
 }
 
 static void a_change_is_given_field_by_field(void **state)
@@ -138,7 +132,8 @@ static void very_many_groups_are_cut_short(void **state)
 static void a_cycle_is_matched_like_any_graph(void **state)
 {
     (void)state;
-    pl_graph *graph = parse("input %x : fp32[8]\n%a = !1 ADD %x, %x\n%b = !2 EXP %a\noutput %b\n");
+    pl_graph *graph =
+        pl_test_graph("input %x : fp32[8]\n%a = !1 ADD %x, %x\n%b = !2 EXP %a\noutput %b\n");
     pl_op_set_input(graph->main->first_op, 1, graph->main->last_op->outputs[0]);
     pl_assert_contains(describe(graph, pl_scramble(graph, 1, NULL), PL_MATCH_STRUCTURE),
                        "no difference");

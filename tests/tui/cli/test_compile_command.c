@@ -1,4 +1,5 @@
 /* `compile` and `passes`, as a user runs them. */
+#include "support/commands.h"
 #include "support/test.h"
 
 #include "graph/run_record.h"
@@ -21,14 +22,6 @@ static pl_test_outcome succeeds(pl_test_outcome outcome)
 {
     pl_assert_exit(outcome, 0);
     return outcome;
-}
-
-static void assert_refused(pl_test_outcome outcome, const char *why)
-{
-    pl_assert_exit(outcome, 2);
-    pl_assert_contains(outcome.err, why);
-    assert_string_equal(strchr(outcome.err, '\n'), "\n");
-    assert_string_equal(outcome.out, "");
 }
 
 /* The names in the folder of that pass, one a line. */
@@ -84,10 +77,10 @@ static void a_snapshot_resumes_to_the_same_program(void **state)
         pl_assert_contains(outcome.out, starts[i][1]);
         assert_string_equal(pl_test_read(pl_test_path("rest/kernel/kernel.c")), wanted);
     }
-    assert_refused(pl_test_cli("compile", "whole:OoOSchedule", "--stop-after", "Decompose"),
-                   "the graph is past it");
-    assert_refused(pl_test_cli("compile", "whole/layer/End_BlockGraph_0.json"),
-                   "only part of a program");
+    pl_assert_refused(pl_test_cli("compile", "whole:OoOSchedule", "--stop-after", "Decompose"),
+                      "the graph is past it");
+    pl_assert_refused(pl_test_cli("compile", "whole/layer/End_BlockGraph_0.json"),
+                      "only part of a program");
 }
 
 static void a_flag_beats_the_file(void **state)
@@ -155,21 +148,22 @@ static void bad_usage_gets_one_line_and_costs_no_dump(void **state)
         {"--config", "layer.tifwkgr", "layer.tifwkgr: line 1: not valid JSON"},
     };
     for (size_t i = 0; i < PL_COUNT_OF(cases); i++)
-        assert_refused(pl_test_cli("compile", layer(), cases[i][0], cases[i][1], "-o", "kept"),
-                       cases[i][2]);
+        pl_assert_refused(pl_test_cli("compile", layer(), cases[i][0], cases[i][1], "-o", "kept"),
+                          cases[i][2]);
     static const char *const files[][2] = {
         {"empty.onnx", ""},     {"text.onnx", "hello\n"},           {"empty.json", ""},
         {"other.json", "{}\n"}, {"cut.json", "{\"functions\": [{"}, {"prose.tifwkgr", "hello\n"},
     };
     for (size_t i = 0; i < PL_COUNT_OF(files); i++)
-        assert_refused(
+        pl_assert_refused(
             pl_test_cli("compile", pl_test_write(files[i][0], files[i][1]), "-o", "kept"),
             files[i][0]);
-    assert_refused(pl_test_cli("compile", "absent.onnx", "-o", "kept"), "absent.onnx");
-    assert_refused(pl_test_cli("compile", layer(), "-o", "layer.tifwkgr"), "a dump needs a folder");
-    assert_refused(pl_test_cli("compile", "kept:0", "-o", "./kept/"), "that is being read");
-    assert_refused(pl_test_cli("compile", "kept/layer/Begin_TensorGraph.json", "-o", "kept"),
-                   "that is being read");
+    pl_assert_refused(pl_test_cli("compile", "absent.onnx", "-o", "kept"), "absent.onnx");
+    pl_assert_refused(pl_test_cli("compile", layer(), "-o", "layer.tifwkgr"),
+                      "a dump needs a folder");
+    pl_assert_refused(pl_test_cli("compile", "kept:0", "-o", "./kept/"), "that is being read");
+    pl_assert_refused(pl_test_cli("compile", "kept/layer/Begin_TensorGraph.json", "-o", "kept"),
+                      "that is being read");
     pl_assert_contains(files_of("kept", "_InferShape"), "After_000_InferShape_layer.json");
 }
 
@@ -188,7 +182,7 @@ static void a_lost_leaf_file_is_not_the_work_of_a_pass(void **state)
     (void)state;
     succeeds(pl_test_cli("compile", layer(), "-o", "holed"));
     succeeds(pl_test_shell("rm holed/*_InsertSync/After_*_LEAF_program_id_00_*"));
-    assert_refused(pl_test_cli("diff", "holed", "--pass", "InsertSync"), "its leaf 0");
+    pl_assert_refused(pl_test_cli("diff", "holed", "--pass", "InsertSync"), "its leaf 0");
     pl_assert_contains(succeeds(pl_test_cli("log", "holed", "--pass", "InsertSync")).out,
                        "a snapshot cannot be read");
 }

@@ -1,4 +1,5 @@
 /* The show command, as a user runs it. */
+#include "support/commands.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -14,14 +15,6 @@ static const char *output_of(pl_test_outcome outcome)
 {
     pl_assert_exit(outcome, 0);
     return outcome.out;
-}
-
-static void assert_refused(pl_test_outcome outcome, const char *part)
-{
-    pl_assert_exit(outcome, 2);
-    pl_assert_contains(outcome.err, part);
-    assert_string_equal(strchr(outcome.err, '\n'), "\n");
-    assert_string_equal(outcome.out, "");
 }
 
 static void conversions_lead_back_to_the_same_graph(void **state)
@@ -67,21 +60,22 @@ static void bad_input_gets_one_line_and_writes_nothing(void **state)
 {
     (void)state;
     const char *path = pl_test_write("k.tifwkgr", kernel);
-    assert_refused(pl_test_cli("show", "absent.json"), "absent.json: cannot read: No such file");
-    assert_refused(pl_test_cli("show", pl_test_write("empty.json", "")),
-                   "empty.json: the file is empty");
-    assert_refused(
+    pl_assert_refused(pl_test_cli("show", "absent.json"), "absent.json: cannot read: No such file");
+    pl_assert_refused(pl_test_cli("show", pl_test_write("empty.json", "")),
+                      "empty.json: the file is empty");
+    pl_assert_refused(
         pl_test_cli("show", pl_test_write("cut.json", "{\"functions\":[{"), "-o", "out.json"),
         "cut short");
     assert_false(pl_is_file(pl_test_path("out.json")));
-    assert_refused(
+    pl_assert_refused(
         pl_test_cli("show", pl_test_source("samples/models/bert/test_data_set_0/input_0.pb")),
         "not a graph snapshot");
-    assert_refused(pl_test_cli("show", pl_test_write("text.onnx", kernel)), "text.onnx");
-    assert_refused(pl_test_cli("show", path, "--op", "9"), "has no op 9");
-    assert_refused(pl_test_cli("show", path, "-o", "k.pdf"), ".svg");
-    assert_refused(pl_test_cli("show", path, "-o", "k.json", "--op", "2"), "a snapshot is whole");
-    assert_refused(pl_test_cli("log", path), "not a dump");
+    pl_assert_refused(pl_test_cli("show", pl_test_write("text.onnx", kernel)), "text.onnx");
+    pl_assert_refused(pl_test_cli("show", path, "--op", "9"), "has no op 9");
+    pl_assert_refused(pl_test_cli("show", path, "-o", "k.pdf"), ".svg");
+    pl_assert_refused(pl_test_cli("show", path, "-o", "k.json", "--op", "2"),
+                      "a snapshot is whole");
+    pl_assert_refused(pl_test_cli("log", path), "not a dump");
 }
 
 int main(void)
