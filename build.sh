@@ -3,6 +3,8 @@
 # ./build.sh demo   builds, compiles a sample model, and bisects a faulty sample dump
 # ./build.sh test   builds and runs the tests; PASSLOUPE_CORPUS may name a folder of real inputs
 # ./build.sh bench  measures speed and memory; takes --help, and PASSLOUPE_CORPUS too
+# ./build.sh coverage
+#                   prints the share of lines that the tests run, without the real inputs
 # Arguments of the others go to CMake, such as -DPASSLOUPE_WERROR=ON.
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -65,11 +67,30 @@ fuzz() {
     tests/fuzz/run.sh build/fuzz/tests/fuzz "${1:-600}" "${@:2}"
 }
 
+measure_coverage() {
+    install_packages "${build_packages[@]}" "${test_packages[@]}" gcovr
+    configure build/coverage -DPASSLOUPE_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+        -DCMAKE_C_FLAGS="--coverage -fprofile-update=single" "$@"
+    cmake --build build/coverage --target unit_tests corpus_tests
+    find build/coverage -name '*.gcda' -delete
+    # Threads would race on the counters.
+    (cd build/coverage && OMP_NUM_THREADS=1 ctest --parallel "$(nproc)" --output-on-failure)
+    local room status=0
+    for room in engine dump passes viewer; do
+        printf '%s ' "$room"
+        gcovr --filter "$room/" --fail-under-line 85 --print-summary --gcov-ignore-parse-errors \
+            --output "build/coverage/$room.txt" "build/coverage/CMakeFiles/$room.dir" |
+            grep lines || status=1
+    done
+    return $status
+}
+
 case ${1:-} in
 '' | -D*) build "$@" ;;
 demo) build "${@:2}" && scripts/demo.sh ;;
 test) run_tests "${@:2}" ;;
 fuzz) fuzz "${@:2}" ;;
+coverage) measure_coverage "${@:2}" ;;
 bench) run_benchmarks "${@:2}" ;;
 *)
     sed -n '2,/^set /s/^# //p' build.sh >&2
