@@ -1,46 +1,15 @@
 /* Judges events by experiment. Three runs come first: ideal, device, and device with every event
  * healed. If the device run is wrong in a way that the healed one is not, causes are left live a
  * group at a time, and a harmful group is halved until single causes remain. */
-#include "analysis/overflow/probe.h"
+#include "analysis/overflow/study.h"
 
 #include <math.h>
 
 /* Any change draws the rounding errors afresh, so harm must stand this far above them. */
 #define ABOVE_ROUNDING 2
-/* Harms that are this close count as equal, and then the earlier cause is the root. */
-#define NEARLY 0.9
 /* Trials are limited by the elements that they compute, which is the same on every machine. */
 #define TRIAL_ELEMENTS 2e9
 enum { FEWEST_TRIALS = 40, MOST_TRIALS = 1000, MOST_TRUTH_ROUNDS = 4 };
-
-typedef struct effect {
-    bool is_harmful;
-    double harm;
-    const char *output, *text;
-} effect;
-
-typedef struct candidate {
-    size_t cause;
-    int64_t rank;
-    bool is_unmeasured;
-    bool is_settled;      /* reported, or a mere consequence of a fault */
-    bool has_accomplices; /* earlier causes, without which it is harmless */
-    effect effect;
-    pl_names path;
-} candidate;
-
-typedef struct study {
-    pl_subject subject;
-    pl_overflow *overflow;
-    pl_probe probe;
-    pl_trail trail;
-    pl_outcome ideal, device, healed;
-    pl_probe_phase phase; /* of the trials */
-    pl_outcome baseline;  /* a trial with every cause healed */
-    PL_VEC(candidate) candidates;
-    int64_t trials_left;
-    pl_error *err;
-} study;
 
 static double distance_of(const pl_difference *difference)
 {
@@ -68,7 +37,7 @@ double pl_outcomes_distance(const pl_outcome *reference, const pl_outcome *outco
     return distance;
 }
 
-static size_t count_not_finite(const pl_array *array, bool only_nans)
+size_t pl_count_not_finite(const pl_array *array, bool only_nans)
 {
     size_t count = 0;
     for (size_t k = 0; k < array->count; k++) {
@@ -78,17 +47,25 @@ static size_t count_not_finite(const pl_array *array, bool only_nans)
     return count;
 }
 
-static effect effect_on(const study *self, const pl_outcome *trial, size_t output)
+size_t pl_outputs_not_finite(const pl_outcome *outcome, bool only_nans)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < outcome->outputs.count; k++)
+        count += pl_count_not_finite(&outcome->outputs.at[k].array, only_nans);
+    return count;
+}
+
+static pl_effect effect_on(const pl_study *self, const pl_outcome *trial, size_t output)
 {
     const char *name = trial->outputs.at[output].name;
     const pl_array *found = &trial->outputs.at[output].array;
     if (self->phase == PL_PROBE_IDEAL_TRIAL) {
-        const size_t count = count_not_finite(found, false);
-        if (count <= count_not_finite(&self->baseline.outputs.at[output].array, false))
-            return (effect){0};
-        return (effect){true, INFINITY, name,
-                        pl_intern_format("output %s is NaN or infinite in %zu of %zu elements",
-                                         name, count, found->count)};
+        const size_t count = pl_count_not_finite(found, false);
+        if (count <= pl_count_not_finite(&self->baseline.outputs.at[output].array, false))
+            return (pl_effect){0};
+        return (pl_effect){true, INFINITY, name,
+                           pl_intern_format("output %s is NaN or infinite in %zu of %zu elements",
+                                            name, count, found->count)};
     }
     const pl_difference wrong =
                             difference_at(&self->ideal, trial, output, self->overflow->tolerance),
@@ -96,11 +73,11 @@ static effect effect_on(const study *self, const pl_outcome *trial, size_t outpu
                         rounding = difference_at(&self->ideal, &self->healed, output, 0);
     const double harm = distance_of(&moved);
     if (wrong.count == wrong.unwritten || harm <= ABOVE_ROUNDING * rounding.distance)
-        return (effect){false, harm};
+        return (pl_effect){false, harm};
     pl_text text = {0};
     pl_text_printf(&text, "output %s ", name);
     pl_difference_print(&text, &wrong);
-    return (effect){true, harm, name, pl_text_intern(&text)};
+    return (pl_effect){true, harm, name, pl_text_intern(&text)};
 }
 
 static const pl_finding *stop_of(const pl_outcome *outcome)
@@ -111,14 +88,14 @@ static const pl_finding *stop_of(const pl_outcome *outcome)
                                        : NULL;
 }
 
-static effect effect_of(const study *self, const pl_outcome *trial)
+static pl_effect effect_of(const pl_study *self, const pl_outcome *trial)
 {
     if (stop_of(trial))
-        return (effect){true, INFINITY, NULL,
-                        pl_intern_format("the run stops at %s", stop_of(trial)->message)};
-    effect worst = {0};
+        return (pl_effect){true, INFINITY, NULL,
+                           pl_intern_format("the run stops at %s", stop_of(trial)->message)};
+    pl_effect worst = {0};
     for (size_t k = 0; k < trial->outputs.count; k++) {
-        const effect one = effect_on(self, trial, k);
+        const pl_effect one = effect_on(self, trial, k);
         if (one.is_harmful == worst.is_harmful ? one.harm > worst.harm : one.is_harmful)
             worst = one;
     }
@@ -126,7 +103,8 @@ static effect effect_of(const study *self, const pl_outcome *trial)
 }
 
 /* A cause that is not primary can only follow from another, so it is always live. */
-static pl_status run_trial(study *self, const candidate *live, size_t count, pl_outcome *outcome)
+static pl_status run_trial(pl_study *self, const pl_candidate *live, size_t count,
+                           pl_outcome *outcome)
 {
     pl_probe *probe = &self->probe;
     for (size_t k = 0; k < probe->causes.count; k++)
@@ -141,17 +119,18 @@ static pl_status run_trial(study *self, const candidate *live, size_t count, pl_
     return status;
 }
 
-static pl_status try_group(study *self, const candidate *live, size_t count, effect *result)
+static pl_status try_group(pl_study *self, const pl_candidate *live, size_t count,
+                           pl_effect *result)
 {
     pl_outcome outcome = {0};
     const pl_status status = run_trial(self, live, count, &outcome);
-    *result = status == PL_OK ? effect_of(self, &outcome) : (effect){0};
+    *result = status == PL_OK ? effect_of(self, &outcome) : (pl_effect){0};
     pl_outcome_release(&outcome);
     return status;
 }
 
 /* Straight after the trial that had this effect. */
-static void convict(const study *self, candidate *guilty, effect result)
+static void convict(const pl_study *self, pl_candidate *guilty, pl_effect result)
 {
     guilty->effect = result;
     guilty->path.count = 0;
@@ -159,9 +138,9 @@ static void convict(const study *self, candidate *guilty, effect result)
         pl_trail_path(&self->trail, result.output, &guilty->path);
 }
 
-static pl_status sift(study *self, candidate *group, size_t count, bool *found)
+static pl_status sift(pl_study *self, pl_candidate *group, size_t count, bool *found)
 {
-    effect result;
+    pl_effect result;
     for (size_t k = 0; k < count; k++)
         group[k].is_unmeasured = self->trials_left <= 0;
     if (count == 0 || self->trials_left <= 0)
@@ -178,10 +157,10 @@ static pl_status sift(study *self, candidate *group, size_t count, bool *found)
 }
 
 /* Where no cause does harm alone, the one to blame is the first that does with those before it. */
-static pl_status find_last_straw(study *self, candidate *group, size_t count)
+static pl_status find_last_straw(pl_study *self, pl_candidate *group, size_t count)
 {
     size_t harmless = 0, harmful = count;
-    effect result;
+    pl_effect result;
     while (harmful - harmless > 1) {
         const size_t middle = (harmless + harmful) / 2;
         PL_TRY(try_group(self, group, middle, &result));
@@ -195,14 +174,15 @@ static pl_status find_last_straw(study *self, candidate *group, size_t count)
     return PL_OK;
 }
 
-static bool is_primary(const study *self, const candidate *item)
+static bool is_primary(const pl_study *self, const pl_candidate *item)
 {
     return self->probe.causes.at[item->cause].is_primary;
 }
 
 /* An op whose operands are out of range has events too, which do the same harm as the cause. They
  * are healed at first, and get their turn only if nothing else is to blame. */
-static pl_status hold_trials(study *self, pl_probe_phase phase, candidate *group, size_t count)
+static pl_status hold_trials(pl_study *self, pl_probe_phase phase, pl_candidate *group,
+                             size_t count)
 {
     pl_probe *probe = &self->probe;
     bool found = false;
@@ -229,11 +209,11 @@ static pl_status hold_trials(study *self, pl_probe_phase phase, candidate *group
 
 static int by_rank(const void *left, const void *right)
 {
-    return PL_COMPARE(((const candidate *)left)->rank, ((const candidate *)right)->rank);
+    return PL_COMPARE(((const pl_candidate *)left)->rank, ((const pl_candidate *)right)->rank);
 }
 
 /* Those that ideal mode has too come first. Gives their number. */
-static size_t list_candidates(study *self)
+static size_t list_candidates(pl_study *self)
 {
     size_t inherent = 0;
     for (size_t k = 0; k < self->probe.causes.count; k++) {
@@ -243,162 +223,29 @@ static size_t list_candidates(study *self)
         const bool is_first = cause->is_inherent && pl_dtype_is_float(cause->sample.dtype) &&
                               !isfinite(cause->sample.exact) && !isfinite(cause->sample.truth);
         inherent += is_first;
-        PL_PUSH(&self->candidates, (candidate){k, cause->rank - (is_first ? self->probe.ranked : 0),
-                                               .effect.harm = -1});
+        PL_PUSH(&self->candidates,
+                (pl_candidate){k, cause->rank - (is_first ? self->probe.ranked : 0),
+                               .effect.harm = -1});
     }
     PL_SORT(&self->candidates, by_rank);
     return inherent;
 }
 
-static size_t outputs_not_finite(const pl_outcome *outcome, bool only_nans)
-{
-    size_t count = 0;
-    for (size_t k = 0; k < outcome->outputs.count; k++)
-        count += count_not_finite(&outcome->outputs.at[k].array, only_nans);
-    return count;
-}
-
-static pl_status judge_candidates(study *self)
+static pl_status judge_candidates(pl_study *self)
 {
     const size_t inherent = list_candidates(self), count = self->candidates.count;
     const double affordable = TRIAL_ELEMENTS / (double)(self->probe.elements + 1);
     self->trials_left = (int64_t)fmin(fmax(affordable, FEWEST_TRIALS), MOST_TRIALS);
     self->phase = PL_PROBE_TRIAL;
     const bool device_is_wrong = effect_of(self, &self->device).is_harmful;
-    if (inherent > 0 && outputs_not_finite(&self->ideal, false) > 0)
+    if (inherent > 0 && pl_outputs_not_finite(&self->ideal, false) > 0)
         PL_TRY(hold_trials(self, PL_PROBE_IDEAL_TRIAL, self->candidates.at, inherent));
     if (count > inherent && device_is_wrong)
         PL_TRY(hold_trials(self, PL_PROBE_TRIAL, self->candidates.at + inherent, count - inherent));
     return PL_OK;
 }
 
-void pl_overflow_add(pl_overflow *overflow, pl_incident incident)
-{
-    pl_findings *findings = &overflow->findings;
-    pl_finding_list *list = incident.is_fault ? &findings->faults : &findings->warnings;
-    PL_PUSH(list, incident.finding);
-    PL_PUSH(&overflow->incidents, incident);
-}
-
-static void report(study *self, candidate *item)
-{
-    pl_probe *probe = &self->probe;
-    const pl_cause *cause = &probe->causes.at[item->cause];
-    pl_incident incident = pl_cause_describe(probe, cause);
-    const char **message = &incident.finding.message;
-    incident.is_fault = item->effect.is_harmful;
-    incident.harm = item->effect.harm;
-    incident.effect = item->effect.text;
-    incident.path = item->path;
-    item->path = (pl_names){0};
-    const bool is_integer = !pl_dtype_is_float(cause->sample.dtype);
-    self->overflow->is_wrong_anyway |=
-        incident.is_fault && cause->is_inherent && (is_integer || !isfinite(cause->sample.truth));
-    /* What the output is held against there rests on a made-up value. */
-    if (is_integer && cause->event == PL_RANGE_INVALID && item->effect.output)
-        incident.effect = pl_intern_format("output %s depends on it", item->effect.output);
-    if (item->has_accomplices)
-        *message =
-            pl_intern_format("%s; this does harm only together with earlier events", *message);
-    if (incident.is_fault && cause->all.on_device == 0)
-        *message = pl_intern_format("%s; an earlier fault hides this for now", *message);
-    pl_overflow_add(self->overflow, incident);
-    probe->ranges.ops.at[cause->sample.op].is_fault |= incident.is_fault;
-    for (size_t k = 0; incident.is_fault && k < probe->ops.count; k++)
-        if (probe->ops.at[k].cause[cause->event] == (int64_t)item->cause + 1 &&
-            pl_tally_count(probe->ops.at[k].loud[cause->event]) > 0)
-            probe->ranges.ops.at[k].is_fault = true;
-}
-
-/* What the device run has comes before what another fault hides. */
-static candidate *worst_fault(const study *self, bool on_device)
-{
-    double most = -1;
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t k = 0; k < self->candidates.count; k++) {
-            candidate *item = &self->candidates.at[k];
-            if (!item->effect.is_harmful || item->is_settled ||
-                (self->probe.causes.at[item->cause].all.on_device > 0) != on_device)
-                continue;
-            if (pass == 1 && item->effect.harm >= NEARLY * most)
-                return item;
-            most = fmax(most, item->effect.harm);
-        }
-    return NULL;
-}
-
-static void report_candidates(study *self)
-{
-    size_t unmeasured = 0;
-    for (candidate *item; (item = worst_fault(self, true)) || (item = worst_fault(self, false));) {
-        report(self, item);
-        item->is_settled = true;
-    }
-    for (pl_range_event event = 0; event < PL_RANGE_EVENTS; event++)
-        for (size_t k = 0; k < self->candidates.count; k++) {
-            candidate *item = &self->candidates.at[k];
-            const pl_cause *cause = &self->probe.causes.at[item->cause];
-            if (cause->event != event || item->is_settled)
-                continue;
-            unmeasured += item->is_unmeasured;
-            if (!item->is_unmeasured && pl_tally_count(cause->loud) > 0)
-                report(self, item);
-        }
-    if (unmeasured)
-        pl_finding_add(&self->overflow->findings.undecided, PL_KIND_NOT_JUDGED,
-                       "the events of %zu later origins were not measured; fix these faults and "
-                       "run it again",
-                       unmeasured);
-}
-
-static void blame_input(const study *self, const char *name, pl_dtype dtype)
-{
-    const pl_array *given = pl_environment_array(self->subject.recipe.given, name);
-    size_t too_large = 0;
-    if (!given || !given->values || !pl_dtype_is_float(dtype))
-        return;
-    for (size_t k = 0; k < given->count; k++)
-        too_large +=
-            isfinite(given->values[k]) && !isfinite(pl_dtype_round(dtype, given->values[k]));
-    const size_t nans = count_not_finite(given, true);
-    const pl_range_event event = nans ? PL_RANGE_INVALID : PL_RANGE_OVERFLOW;
-    const char *message =
-        nans ? pl_intern_format("input %s is NaN in %zu of %zu elements", name, nans, given->count)
-             : pl_intern_format("input %s overflows %s in %zu of %zu elements", name,
-                                pl_dtype_name(dtype), too_large, given->count);
-    if (nans || too_large)
-        pl_overflow_add(self->overflow, (pl_incident){{pl_intern(pl_range_event_name(event)),
-                                                       message, .pass_index = -1},
-                                                      event,
-                                                      .is_fault = true,
-                                                      .harm = -1});
-}
-
-/* NaN that no op is to blame for must not pass for ok. */
-static void explain_the_rest(const study *self)
-{
-    pl_findings *findings = &self->overflow->findings;
-    if (findings->faults.count > 0 ||
-        (isfinite(self->overflow->distance) && outputs_not_finite(&self->device, true) == 0))
-        return;
-    const pl_subject *subject = &self->subject;
-    self->overflow->is_wrong_anyway = outputs_not_finite(&self->ideal, true) > 0;
-    pl_unknowns own = {0};
-    if (!subject->program)
-        pl_unknowns_add_lone_graph(&own, subject->graph);
-    const pl_unknowns *unknowns = subject->program ? pl_program_unknowns(subject->program) : &own;
-    for (size_t k = 0; k < unknowns->parameters.count; k++)
-        blame_input(self, unknowns->parameters.at[k].name, unknowns->parameters.at[k].dtype);
-    pl_unknowns_release(&own);
-    if (findings->faults.count == 0)
-        pl_findings_append(findings, &self->device.findings);
-    if (pl_findings_verdict(findings) == PL_OK)
-        pl_finding_add(&findings->undecided, PL_KIND_NOT_JUDGED,
-                       "an output has NaN or infinity that no op's range explains; look at the "
-                       "inputs and constants with `run --dump-stats`");
-}
-
-static pl_status rerun(study *self, pl_probe_phase phase, pl_outcome *outcome)
+static pl_status rerun(pl_study *self, pl_probe_phase phase, pl_outcome *outcome)
 {
     pl_outcome_release(outcome);
     *outcome = (pl_outcome){0};
@@ -406,7 +253,7 @@ static pl_status rerun(study *self, pl_probe_phase phase, pl_outcome *outcome)
 }
 
 /* Healing an invalid operation takes its ideal result, and may bring the next one to light. */
-static pl_status make_first_runs(study *self)
+static pl_status make_first_runs(pl_study *self)
 {
     PL_TRY(rerun(self, PL_PROBE_IDEAL, &self->ideal));
     if (stop_of(&self->ideal))
@@ -420,25 +267,7 @@ static pl_status make_first_runs(study *self)
     return PL_OK;
 }
 
-static void check_outputs_were_written(const study *self)
-{
-    const pl_outcome *ideal = &self->ideal;
-    pl_finding_list *undecided = &self->overflow->findings.undecided;
-    if (ideal->outputs.count == 0)
-        pl_finding_add(undecided, PL_KIND_NOT_JUDGED, "the graph has no output to judge harm by");
-    for (size_t k = 0; !ideal->partial && k < ideal->outputs.count; k++) {
-        const pl_output *output = &ideal->outputs.at[k];
-        size_t written = 0;
-        while (written < output->array.count && pl_is_unwritten(output->array.values[written]))
-            written++;
-        if (written > 0 && written == output->array.count)
-            pl_finding_add(undecided, PL_KIND_NOT_JUDGED,
-                           "nothing is written to output %s, so harm to it cannot be measured",
-                           output->name);
-    }
-}
-
-static pl_status investigate(study *self, double tolerance)
+static pl_status investigate(pl_study *self, double tolerance)
 {
     pl_overflow *overflow = self->overflow;
     pl_probe *probe = &self->probe;
@@ -457,10 +286,7 @@ static pl_status investigate(study *self, double tolerance)
     overflow->distance = pl_outcomes_distance(&self->ideal, &self->device);
     overflow->rounding = pl_outcomes_distance(&self->ideal, &self->healed);
     PL_TRY(judge_candidates(self));
-    report_candidates(self);
-    pl_probe_report_scalars(probe, overflow);
-    explain_the_rest(self);
-    check_outputs_were_written(self);
+    pl_study_report(self);
     for (size_t k = 0; k < probe->ops.count; k++)
         for (int event = 0; event < PL_RANGE_EVENTS; event++)
             probe->ranges.ops.at[k].events[event] = pl_tally_count(probe->ops.at[k].loud[event]);
@@ -474,7 +300,7 @@ pl_status pl_overflow_find(const pl_subject *subject, pl_narrowing narrowing, do
                            pl_overflow *overflow, pl_error *err)
 {
     pl_environments store = {0};
-    study self = {*subject, overflow, {narrowing}, .err = err};
+    pl_study self = {*subject, overflow, {narrowing}, .err = err};
     pl_subject_settle(&self.subject, &store);
     const pl_status status = investigate(&self, tolerance);
     for (size_t k = 0; k < self.candidates.count; k++)
