@@ -5,8 +5,6 @@
 #include "ops/cost.h"
 #include "ops/ops.h"
 
-#define SPILL_SYMBOL "WorkspaceGm"
-
 enum { MEMORY_COUNT = PL_MEM_UNKNOWN + 1 };
 
 /* Sizes come from files, so sums saturate. */
@@ -151,7 +149,7 @@ static void add_copy(work *total, const pl_op *op)
     int64_t elements = moved->shape ? pl_ints_product(moved->shape) : 0;
     int64_t bytes = pl_dtype_bytes(moved->raw->dtype, PL_MIN(elements, PL_MAX_ELEMENTS));
     add_to(&total->copied_bytes, bytes);
-    if (moved == from && to->raw->symbol && strcmp(to->raw->symbol, SPILL_SYMBOL) == 0) {
+    if (moved == from && to->raw->symbol && strcmp(to->raw->symbol, PL_SPILL_SYMBOL) == 0) {
         total->spills++;
         add_to(&total->spilled_bytes, bytes);
     }

@@ -4,6 +4,9 @@
 
 #include "ir/graph.h"
 
+/* The raw tensor's symbol by which PyPTO marks a spill. */
+#define PL_SPILL_SYMBOL "WorkspaceGm"
+
 /* The largest value of some measure, and the magic of the first op or tensor that has it. */
 typedef struct pl_maximum {
     int64_t value, magic;

@@ -5,11 +5,11 @@
 #include "block/block.h"
 #include "block/schedule.h"
 #include "block/spans.h"
+#include "ir/metrics.h"
 #include "ir/query.h"
 #include "ops/ops.h"
 
-/* PyPTO's marks of a spill. */
-#define SPILL_SYMBOL "WorkspaceGm"
+/* PyPTO's numbering of spill buffers. */
 enum { FIRST_SPILL_ID = 0x3f000000 };
 
 enum { NO_ADDRESS = -1 };
@@ -92,7 +92,7 @@ static void spill(allocator *self, value *subject)
 {
     begin_rewrite(self, "spill", subject);
     pl_tensor *slot = add_tensor_like(self->leaf, subject->tile, PL_MEM_DDR);
-    slot->raw->symbol = pl_intern(SPILL_SYMBOL);
+    slot->raw->symbol = pl_intern(PL_SPILL_SYMBOL);
     slot->mem_id = FIRST_SPILL_ID + self->spill_count++;
     slot->mem_range.start = self->spill_bytes;
     self->spill_bytes += pl_allocation_bytes(slot);
