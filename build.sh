@@ -3,6 +3,8 @@
 # ./build.sh demo   builds, compiles a sample model, and bisects a faulty sample dump
 # ./build.sh test   builds and runs the tests; PASSLOUPE_CORPUS may name a folder of real inputs
 # ./build.sh bench  measures speed and memory; takes --help, and PASSLOUPE_CORPUS too
+# ./build.sh fuzz [SECONDS [TARGET...]]
+#                   fuzzes the readers, each for 600 s by default
 # ./build.sh coverage
 #                   prints the share of lines that the tests run, without the real inputs
 # Arguments of the others go to CMake, such as -DPASSLOUPE_WERROR=ON.

@@ -13,8 +13,11 @@ _passloupe_passes() {
 
 _passloupe() {
     local words=
-    if ((COMP_CWORD == 1)); then
+    if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
         words=$("$1" --help | awk '/^  [a-z]/ { print $1 }')
+    elif [[ $3 == : || ${COMP_WORDS[COMP_CWORD]} == : ]]; then
+        # Bash splits DUMP:Pass and NEW:AFTER at the colon.
+        words=$(_passloupe_passes "$1")
     else
         case $3 in
         --pass | --passes | --disable-pass | --stop-after) words=$(_passloupe_passes "$1") ;;

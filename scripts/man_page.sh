@@ -20,7 +20,8 @@ describe() {
     printf '.SH NAME\n'
     "$program" --help | sed -n '1s/: / - /p' | as_roff
     printf '.SH SYNOPSIS\n.B passloupe\n.I COMMAND\n\\&...\n.SH DESCRIPTION\n'
-    "$program" --help | sed -n '/^DUMP is/,/^Exit status/p' | as_roff
+    "$program" --help | sed -n '/^DUMP is/,/^Exit status/p' | as_roff |
+        sed 's/^Exit status: /.SH EXIT STATUS\n/'
     printf '.SH COMMANDS\n'
     for command in $("$program" --help | awk '/^  [a-z]/ { print $1 }'); do
         describe "$command"

@@ -36,6 +36,7 @@ static void bad_usage_gets_status_2_and_one_line(void **state)
         const char *message;
     } cases[] = {
         {pl_test_cli("bisekt", "d"), "did you mean \"bisect\"?"},
+        {pl_test_cli("--verison"), "did you mean \"--version\"?"},
         {pl_test_cli("compile", "m.onnx", "--verfy"), "did you mean --verify?"},
         {pl_test_cli("compile", "m.onnx", "--tile"), "--tile needs a value"},
         {pl_test_cli("compile", "m.onnx", "--verify=1"), "takes no value"},
@@ -75,6 +76,8 @@ static void completion_offers_commands_flags_and_passes(void **state)
     assert_string_equal(completions("compile m.onnx --stop"), "--stop-after\n");
     assert_string_equal(completions("compile m.onnx --stop-after Patt"), "PatternFusion\n");
     assert_string_equal(completions("diff dump --pass ''"), "VendorPass\n");
+    assert_string_equal(completions("show dump : Ven"), "VendorPass\n");
+    assert_string_equal(completions("help bla"), "blame\n");
 }
 
 int main(void)

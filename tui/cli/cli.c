@@ -27,8 +27,8 @@ static void print_overview(void)
     for (const pl_command *const *command = commands; *command; command++)
         pl_print("  %-9s %s\n", (*command)->name, (*command)->summary);
     pl_print(
-        "\nDUMP is a dump folder, ours or PyPTO's. GRAPH is a snapshot file, an .onnx file,\n"
-        "DUMP:Pass (after that pass) or DUMP:Pass^ (before it).\n"
+        "\nDUMP is a dump folder of passloupe, PyPTO or GE. GRAPH is a snapshot file, an .onnx\n"
+        "file, DUMP:Pass (after that pass) or DUMP:Pass^ (before it).\n"
         "Exit status: 0 fine, 1 a fault or a difference, 2 bad usage or input, 125 undecided.\n"
         "`passloupe COMMAND --help` gives the flags and an example.\n");
 }
@@ -44,19 +44,22 @@ static void print_help(const pl_command *command)
                      flag->help);
         }
     }
-    pl_print("\nexample: %s%s\n", pl_starts_with(command->example, "passloupe") ? "" : "passloupe ",
-             command->example);
+    pl_print("\nexample: %s\n", command->example);
 }
 
 static pl_status find_command(const char *name, const pl_command **found, pl_error *err)
 {
-    const char *names[PL_COUNT_OF(commands)];
+    const char *names[PL_COUNT_OF(commands) + 1];
     size_t count = 0;
     for (; commands[count]; count++) {
         *found = commands[count];
         names[count] = commands[count]->name;
         if (strcmp(names[count], name) == 0)
             return PL_OK;
+    }
+    if (name[0] == '-') {
+        names[count++] = "--help";
+        names[count++] = "--version";
     }
     const char *closest = pl_closest_word(name, names, count);
     if (closest)

@@ -13,7 +13,7 @@
 
 const pl_flag pl_compile_flags[] = {
     {"--config", "FILE", "PyPTO's tile_fwk_config.json, or sizes: {\"platform\": {\"UB\": 4096}}"},
-    {"--passes", "A,B", "run just these passes, in this order"},
+    {"--passes", "A,B", "run just these passes, in this order; A..B is a stretch"},
     {"--insert", "NEW:AFTER", "run the pass NEW, such as a plugin's, after the pass AFTER"},
     {"--disable-pass", "P", "skip a pass"},
     {"--stop-after", "P", "run no pass after this one"},

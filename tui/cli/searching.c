@@ -89,7 +89,7 @@ const char *pl_search_command_finish(pl_text *line, const pl_lab *lab, const cha
         pl_command_add_flag(line, "--rewrites", rewrites);
     if (lab->test) {
         pl_command_add_flag(line, "--stop-after", lab->label);
-        pl_command_add_flag(line, "-o", "dump");
+        pl_command_add_flag(line, "-o", "reproduced");
     } else {
         pl_command_add_flag(line, "--verify", NULL);
     }

@@ -95,7 +95,7 @@ const pl_command pl_command_bisect = {
     .operands = "DUMP | GRAPH",
     .summary =
         "name the first bad pass and op of a dump; given a graph to compile, the rewrite too",
-    .example = "bisect output/my_kernel --data data",
+    .example = "passloupe bisect dump --data data",
     .fewest_operands = 1,
     .most_operands = 1,
     .flags = {flags, pl_input_flags, pl_compile_flags},

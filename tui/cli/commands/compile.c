@@ -218,9 +218,9 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
 
 const pl_command pl_command_compile = {
     .name = "compile",
-    .operands = "GRAPH -o DUMP",
+    .operands = "GRAPH [-o DUMP]",
     .summary = "run the pipeline on a model or a snapshot, with every pass checked and dumped",
-    .example = "passloupe compile model.onnx --data inputs --verify -o dump",
+    .example = "passloupe compile model.onnx --data inputs --verify -o d",
     .fewest_operands = 1,
     .most_operands = 1,
     .flags = {own_flags, pl_compile_flags, pl_input_flags},

@@ -64,7 +64,7 @@ static pl_status run(const pl_arguments *arguments, pl_error *err)
 
 const pl_command pl_command_passes = {
     .name = "passes",
-    .operands = "",
+    .operands = "[--plugin FILE.so]",
     .summary = "list the passes of the pipeline, in order",
     .example = "passloupe passes",
     .flags = {flags},
