@@ -95,6 +95,8 @@ static void several_dumps_share_one_status_and_one_junit_file(void **state)
     pl_assert_contains(xml, "name=\"b&#60;&#38;&#62;\" tests=\"6\" failures=\"1\"");
     pl_assert_contains(xml, "name=\"Third\"><failure message=\"output y differs");
 
+    pl_assert_contains(pl_test_cli("check", "b<&>", "nowhere", "a").out,
+                       "\nfault: of 3 operands, 1 ok, 1 at fault, 0 undecided, 1 unreadable\n");
     pl_assert_says(pl_test_cli("check", "nowhere", "a", "--junit", "j.xml"), 2, "nowhere");
     xml = pl_test_read(pl_test_path("j.xml"));
     pl_assert_contains(xml, "errors=\"1\"");

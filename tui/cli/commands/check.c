@@ -14,7 +14,7 @@ typedef struct session {
     pl_findings findings;    /* of all operands */
     cJSON *results;          /* one object an operand; NULL without --json */
     pl_text suites;
-    size_t unreadable;
+    size_t tally[PL_UNDECIDED + 1]; /* operands by status; PL_BAD_INPUT counts the unreadable */
 } session;
 
 static bool print_pass(void *context, const pl_pass_verdict *pass, const pl_findings *findings)
@@ -83,11 +83,11 @@ static void check_operand(session *state, const char *text)
     if (!judged) {
         pl_warn("passloupe: %s", error.message);
         pl_finding_add(&state->findings.undecided, PL_KIND_NOT_JUDGED, "%s", error.message);
-        state->unreadable++;
     } else if (!state->results) {
         pl_print("%s", state->listed ? "\n" : "");
         pl_report_print(&operand, &report);
     }
+    state->tally[judged ? pl_findings_verdict(&report.findings) : PL_BAD_INPUT]++;
     if (state->results)
         add_result(state, text, &report, judged ? NULL : error.message);
     pl_junit_add_suite(&state->suites, text, &report, judged ? NULL : error.message);
@@ -105,9 +105,19 @@ static void print_json(session *state)
         pl_print_json(object);
         return;
     }
-    if (!state->unreadable)
+    if (!state->tally[PL_BAD_INPUT])
         pl_print_json(cJSON_DetachItemFromArray(state->results, 0));
     cJSON_Delete(state->results);
+}
+
+/* Without this, a log would end on the verdict of whichever operand came last. */
+static void print_tally(const session *state)
+{
+    const size_t *tally = state->tally;
+    pl_print("\n%s: of %zu operands, %zu ok, %zu at fault, %zu undecided, %zu unreadable\n",
+             pl_verdict_name(pl_findings_verdict(&state->findings)),
+             state->arguments->operands.count, tally[PL_OK], tally[PL_FAULT], tally[PL_UNDECIDED],
+             tally[PL_BAD_INPUT]);
 }
 
 static pl_status run_check(const pl_arguments *arguments, pl_error *err)
@@ -119,7 +129,10 @@ static pl_status run_check(const pl_arguments *arguments, pl_error *err)
         check_operand(&state, arguments->operands.at[i]);
     if (state.results)
         print_json(&state);
-    pl_status status = state.unreadable ? PL_BAD_INPUT : pl_findings_verdict(&state.findings);
+    else if (state.several)
+        print_tally(&state);
+    pl_status status =
+        state.tally[PL_BAD_INPUT] ? PL_BAD_INPUT : pl_findings_verdict(&state.findings);
     const char *junit = pl_flag_value(arguments, "--junit");
     if (junit && pl_junit_write(junit, &state.suites, err) != PL_OK)
         status = PL_BAD_INPUT;
