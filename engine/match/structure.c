@@ -8,6 +8,8 @@
 #include "match/keys.h"
 #include "match/stages.h"
 
+#include <string.h>
+
 enum {
     ORIGIN = 1 << 0,   /* the source line or node must agree too */
     CONTEXT = 1 << 1,  /* and so must the operands that are paired already */
@@ -74,8 +76,15 @@ typedef struct candidate {
     uint64_t key;
     pl_match_op *entry;
     int operand;
+    uint32_t next;    /* the next After candidate with this key, or 0 */
+    uint32_t suitors; /* on the first of those: the Before candidates with the key */
 } candidate;
 typedef PL_VEC(candidate) candidates;
+
+typedef struct bucket {
+    uint64_t key;
+    uint32_t first_after; /* 0 in a free bucket */
+} bucket;
 
 typedef struct matcher {
     pl_match *match;
@@ -92,6 +101,7 @@ typedef struct matcher {
     pl_map outlined;   /* for a tensor of the ROOT: the one that it was, as leaves so far show */
     pl_port_pairs waiting;
     candidates nearby;
+    PL_VEC(bucket) buckets;
 } matcher;
 
 static tensor_state *state_of(const matcher *m, pl_side side, const pl_tensor *tensor)
@@ -124,16 +134,6 @@ static uint64_t key_of(const matcher *m, const candidate *item, stage how)
         key = pl_hash_mix(
             key, pl_pair_number(m->match, how.flags & NEXT ? facts->next : facts->previous));
     return key;
-}
-
-static int compare_candidates(const void *left, const void *right)
-{
-    const candidate *a = left, *b = right;
-    if (a->key != b->key)
-        return PL_COMPARE(a->key, b->key);
-    if (a->entry->part != b->entry->part)
-        return PL_COMPARE(a->entry->part->side, b->entry->part->side);
-    return PL_COMPARE(a->entry, b->entry);
 }
 
 static void link_tensors(matcher *m, const pl_tensor *before, const pl_tensor *after)
@@ -188,29 +188,46 @@ static bool prune(candidates *list)
     return after > 0 && after < kept;
 }
 
-static void sort_by_key(const matcher *m, candidates *list, stage how)
+static bucket *bucket_of(const matcher *m, uint64_t key)
 {
-    for (size_t i = 0; i < list->count; i++)
-        list->at[i].key = key_of(m, &list->at[i], how);
-    PL_SORT(list, compare_candidates);
+    const size_t mask = m->buckets.count - 1;
+    size_t at = key & mask;
+    while (m->buckets.at[at].first_after && m->buckets.at[at].key != key)
+        at = (at + 1) & mask;
+    return &m->buckets.at[at];
 }
 
-/* The end of the run of equal keys that starts at `start`, and where its After side begins. */
-static size_t find_run(const candidates *list, size_t start, size_t *middle)
+/* Chains the After candidates of each key, and gives each Before one the head of its chain. Lists
+ * have their Before side first, and stay in the order of the ops, which keeps this fast. */
+static void chain_by_key(matcher *m, candidates *list, stage how)
 {
-    size_t end = *middle = start;
-    for (; end < list->count && list->at[end].key == list->at[start].key; end++)
-        *middle += list->at[end].entry->part->side == PL_BEFORE;
-    return end;
+    size_t size = 4;
+    while (size < list->count + list->count / 2)
+        size *= 2;
+    PL_RESERVE(&m->buckets, size);
+    memset(m->buckets.at, 0, size * sizeof(bucket));
+    m->buckets.count = size;
+    for (size_t i = 0; i < list->count; i++)
+        list->at[i].key = key_of(m, &list->at[i], how);
+    for (size_t i = list->count; i-- > 0;) {
+        candidate *item = &list->at[i];
+        bucket *equal = bucket_of(m, item->key);
+        item->next = equal->first_after;
+        if (item->entry->part->side == PL_AFTER)
+            *equal = (bucket){item->key, (uint32_t)i};
+        else if (equal->first_after)
+            list->at[equal->first_after].suitors++;
+        item->suitors = 0;
+    }
 }
 
 static void pair_loners(matcher *m, candidates *list, stage how)
 {
-    sort_by_key(m, list, how);
-    for (size_t start = 0, middle, end; start < list->count; start = end) {
-        end = find_run(list, start, &middle);
-        if (middle - start == 1 && end - middle == 1)
-            pair(m, list->at[start].entry, list->at[middle].entry);
+    chain_by_key(m, list, how);
+    for (const candidate *item = list->at; item->entry->part->side == PL_BEFORE; item++) {
+        const candidate *other = &list->at[item->next];
+        if (item->next && !other->next && other->suitors == 1)
+            pair(m, item->entry, other->entry);
     }
 }
 
@@ -250,21 +267,20 @@ static void spread(matcher *m)
 /* Each choice can change the keys of the rest, so they are looked at again. */
 static void pair_ties(matcher *m, candidates *list, stage how)
 {
-    sort_by_key(m, list, how);
-    for (size_t start = 0, middle, end; start < list->count; start = end) {
-        end = find_run(list, start, &middle);
-        for (size_t i = start, first = middle; i < middle; i++) {
-            if (list->at[i].entry->twin)
-                continue;
-            while (first < end && list->at[first].entry->twin)
-                first++;
-            uint64_t key = key_of(m, &list->at[i], how);
-            for (size_t j = first; j < PL_MIN(end, first + TIE_SEARCH_LIMIT); j++) {
-                if (!list->at[j].entry->twin && key_of(m, &list->at[j], how) == key) {
-                    pair(m, list->at[i].entry, list->at[j].entry);
-                    spread(m);
-                    break;
-                }
+    chain_by_key(m, list, how);
+    for (const candidate *item = list->at; item->entry->part->side == PL_BEFORE; item++) {
+        if (!item->next || item->entry->twin)
+            continue;
+        candidate *head = &list->at[item->next];
+        while (head->next && list->at[head->next].entry->twin)
+            head->next = list->at[head->next].next;
+        const uint64_t key = key_of(m, item, how);
+        for (uint32_t at = item->next, tried = 0; at && tried <= TIE_SEARCH_LIMIT;
+             at = list->at[at].next, tried++) {
+            if (!list->at[at].entry->twin && key_of(m, &list->at[at], how) == key) {
+                pair(m, item->entry, list->at[at].entry);
+                spread(m);
+                break;
             }
         }
     }
@@ -478,4 +494,5 @@ void pl_match_by_structure(pl_match *match)
     free(m.tensors[PL_AFTER]);
     PL_VEC_FREE(&m.waiting);
     PL_VEC_FREE(&m.nearby);
+    PL_VEC_FREE(&m.buckets);
 }

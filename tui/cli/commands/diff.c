@@ -7,6 +7,7 @@
 #include "picture/picture.h"
 
 #include <cjson/cJSON.h>
+#include <omp.h>
 
 typedef struct job {
     const pl_arguments *arguments;
@@ -95,25 +96,40 @@ static pl_status diff_pass(job *j, pl_error *err)
     return status == PL_FAULT ? PL_OK : status;
 }
 
+static pl_status load_both(job *j, pl_graph *graphs[2], pl_error *err)
+{
+    const pl_operand_options options = {.function = j->function, .as_written = true};
+    pl_status statuses[2];
+    pl_error errors[2];
+    /* An import computes, and has threads of its own. */
+    const bool imports =
+        j->operands[0].kind == PL_OPERAND_MODEL || j->operands[1].kind == PL_OPERAND_MODEL;
+#pragma omp parallel for num_threads(PL_MIN(2, omp_get_max_threads())) if (!imports)
+    for (int side = 0; side < 2; side++)
+        statuses[side] =
+            pl_operand_load(&j->operands[side], &options, &graphs[side], &errors[side]);
+    const int failed = statuses[0] == PL_OK;
+    if (statuses[failed] == PL_OK)
+        return PL_OK;
+    if (statuses[!failed] == PL_OK)
+        pl_graph_free(graphs[!failed]);
+    *err = errors[failed];
+    return statuses[failed];
+}
+
 static pl_status diff_graphs(job *j, pl_error *err)
 {
     if (j->pass)
         return pl_fail(err, PL_BAD_INPUT,
                        "--pass goes with dumps; name a graph in one as DUMP:Pass");
-    pl_operand_options options = {.function = j->function, .as_written = true};
-    pl_graph *before, *after;
-    PL_TRY(pl_operand_load(&j->operands[0], &options, &before, err));
-    pl_status status = pl_operand_load(&j->operands[1], &options, &after, err);
-    if (status != PL_OK) {
-        pl_graph_free(before);
-        return status;
-    }
+    pl_graph *graphs[2];
+    PL_TRY(load_both(j, graphs, err));
     const char *const *names = j->arguments->operands.at;
     bool one_run = j->operands[0].kind == PL_OPERAND_PASS &&
                    j->operands[1].kind == PL_OPERAND_PASS &&
                    !strcmp(j->operands[0].history->folder, j->operands[1].history->folder);
     return present_comparison(
-        j, pl_diff_new(before, after, one_run ? PL_MATCH_SAME_RUN : PL_MATCH_CLOSEST),
+        j, pl_diff_new(graphs[0], graphs[1], one_run ? PL_MATCH_SAME_RUN : PL_MATCH_CLOSEST),
         pl_intern_format("%s -> %s", names[0], names[1]), err);
 }
 
