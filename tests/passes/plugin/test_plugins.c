@@ -50,6 +50,27 @@ static void the_pass_in_the_guide_is_caught(void **state)
     pl_assert_contains(found.out, "--rewrites MyPass/clip-to-relu/10007 ");
 }
 
+static void a_pass_sees_readers_and_outputs(void **state)
+{
+    (void)state;
+    pl_test_plugin("census.so",
+                   "#include <passloupe/plugin.h>\n"
+                   "static void census(loupe_context *cx) {\n"
+                   "    for (int i = 0; i < loupe_op_count(cx); i++) {\n"
+                   "        loupe_tensor *result = loupe_op_output(loupe_op_at(cx, i), 0);\n"
+                   "        int n = 0;\n"
+                   "        while (loupe_tensor_reader(result, n)) n++;\n"
+                   "        loupe_remark(cx, 0, \"op %d: %d readers, output %d\", i, n,\n"
+                   "                     loupe_tensor_is_output(result)); } }\n"
+                   "LOUPE_PLUGIN(r) { loupe_register_pass(r, \"Census\", 0, census); }\n");
+    pl_assert_exit(pl_test_cli("compile", pl_test_write("gated.tifwkgr", gated), "--plugin",
+                               "census.so", "--passes", "InferShape,Census", "-o", "census"),
+                   0);
+    const char *remarks = pl_test_cli("log", "census", "--pass", "Census").out;
+    pl_assert_contains(remarks, "op 0: 2 readers, output 0");
+    pl_assert_contains(remarks, "op 3: 0 readers, output 1");
+}
+
 static const char misuses[] =
     "#include <passloupe/plugin.h>\n"
     "#define FIRST loupe_op_at(cx, 0)\n"
@@ -222,6 +243,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_example_builds_and_runs_against_an_installed_copy),
         cmocka_unit_test(the_pass_in_the_guide_is_caught),
+        cmocka_unit_test(a_pass_sees_readers_and_outputs),
         cmocka_unit_test(a_misuse_fails_the_pass_and_says_how),
         cmocka_unit_test(a_sound_pass_can_add_ops_at_any_stage),
         cmocka_unit_test(what_is_no_fitting_plugin_is_refused),
