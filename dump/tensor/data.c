@@ -5,9 +5,8 @@
 
 static char *npy_path(const char *folder, pl_data_role role, const char *name)
 {
-    /* The suffix is added first, so that a name such as ".." needs no special case. */
-    const char *file = pl_intern_format("%s%s.npy", name, role == PL_DATA_INITIAL ? ".init" : "");
-    return pl_path_join(folder, pl_path_safe_name(file));
+    return pl_path_join(folder, pl_intern_format("%s%s.npy", pl_path_safe_name(name),
+                                                 role == PL_DATA_INITIAL ? ".init" : ""));
 }
 
 static char *pb_path(const char *folder, pl_data_role role, int position)

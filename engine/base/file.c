@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/intern.h"
+#include "base/map.h"
 #include "base/utf8.h"
 
 #include <dirent.h>
@@ -211,13 +212,17 @@ bool pl_path_stays_inside(const char *path)
 
 const char *pl_path_safe_name(const char *name)
 {
+    enum { LONGEST_NAME = 200 }; /* file systems allow 255 bytes, and callers add to it */
     pl_text safe = {0};
     bool only_dots = name[strspn(name, ".")] == '\0';
-    for (const char *at = name; *at;) {
+    const size_t size = strlen(name), kept = size > LONGEST_NAME ? LONGEST_NAME / 2 : size;
+    for (const char *at = name; at < name + kept;) {
         const size_t length = only_dots || strchr("/\\", *at) ? 0 : pl_printable_length(at);
         pl_text_add_span(&safe, length ? at : "_", PL_MAX(length, 1));
         at += PL_MAX(length, 1);
     }
     pl_text_add(&safe, *name ? "" : "_");
+    if (kept < size)
+        pl_text_printf(&safe, "_%016llx", (unsigned long long)pl_hash_bytes(name, size));
     return pl_text_intern(&safe);
 }

@@ -33,7 +33,8 @@ char *pl_path_folder(const char *path);
 const char *pl_path_name(const char *path);
 /* Whether a path taken from an input is relative and never climbs with "..". */
 bool pl_path_stays_inside(const char *path);
-/* Interned; safe as part of one file name: separators and control characters become '_'. */
+/* Interned; safe as part of one file name: separators and control characters become '_', and
+ * the end of a very long name becomes a hash. */
 const char *pl_path_safe_name(const char *name);
 
 #endif

@@ -77,11 +77,13 @@ static void find_labels(pl_keyring *ring, const pl_match_part *part)
     for (size_t i = 0; i < part->count; i++) {
         const pl_match_op *entry = &part->ops[i], *mirror = &part->ops[part->count - 1 - i];
         pl_op_keys *facts = pl_keys_of(ring, entry);
+        facts->node = pl_interned_hash(entry->op->source.node);
+        facts->origin = pl_origin_hash(entry->op);
         facts->keys[PL_BY_LABEL] = pl_op_label(entry->op, &ring->label_cache);
         part_keys_of(ring, part)->content += facts->keys[PL_BY_LABEL];
         if (!pl_op_in_family(entry->op, PL_FAMILY_MARKER))
             part_keys_of(ring, part)->work +=
-                pl_hash_mix(pl_interned_hash(entry->op->name), pl_origin_hash(entry->op));
+                pl_hash_mix(pl_interned_hash(entry->op->name), facts->origin);
         facts->previous = previous;
         pl_keys_of(ring, mirror)->next = next;
         previous = pl_op_is_bare(entry->op) ? previous : entry;

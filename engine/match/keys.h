@@ -22,6 +22,7 @@ typedef enum pl_key_kind {
 } pl_key_kind;
 
 typedef struct pl_op_keys {
+    uint64_t node, origin; /* hashed once, since every stage asks for them */
     uint64_t keys[PL_BY_COUNT];
     const pl_match_op *previous, *next; /* the nearest ops with operands */
 } pl_op_keys;

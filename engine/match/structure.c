@@ -64,6 +64,7 @@ enum {
     MOST_VISITS = 3, /* of a tensor with many users, which bounds the work */
     FEW_USERS = 8,
     TIE_SEARCH_LIMIT = 64,
+    WORTH_THREADS = 20000, /* ops */
 };
 
 typedef struct tensor_state {
@@ -125,9 +126,9 @@ static uint64_t key_of(const matcher *m, const candidate *item, stage how)
     const pl_op_keys *facts = pl_keys_of(&m->keys, item->entry);
     uint64_t key = pl_hash_mix(facts->keys[how.key], (uint64_t)item->operand);
     if (m->by_node)
-        key = pl_hash_mix(key, pl_interned_hash(item->entry->op->source.node));
+        key = pl_hash_mix(key, facts->node);
     if (how.flags & ORIGIN)
-        key = pl_hash_mix(key, pl_origin_hash(item->entry->op));
+        key = pl_hash_mix(key, facts->origin);
     if (how.flags & CONTEXT)
         key = pl_hash_mix(key, context_hash(m, item->entry));
     if (how.flags & (PREVIOUS | NEXT))
@@ -382,8 +383,9 @@ static void start_functions(matcher *m, const pl_match_part *before, const pl_ma
     for (const pl_match_op *entry = after->ops; entry < after->ops + after->count; entry++)
         count_users(m, entry->op, !entry->twin);
     m->part[PL_BEFORE] = before;
-    pl_keys_find_exact(&m->keys, before);
-    pl_keys_find_exact(&m->keys, after);
+#pragma omp parallel for if (after->count >= WORTH_THREADS)
+    for (int side = PL_BEFORE; side <= PL_AFTER; side++)
+        pl_keys_find_exact(&m->keys, m->part[side]);
 }
 
 /* `scope` holds the ops of `before` that may be paired. */

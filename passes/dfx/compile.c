@@ -382,6 +382,21 @@ static void start_record(pl_run_record *record, const pl_graph *graph,
     }
 }
 
+/* With room to spare, so that padded sizes in bytes and their sums fit in 64 bits. */
+static pl_status refuse_huge_tensors(const pl_function *function, pl_error *err)
+{
+    for (size_t i = 0; i < function->tensors.count; i++) {
+        const pl_tensor *tensor = function->tensors.at[i];
+        double elements = 1;
+        for (int k = 0; tensor && k < tensor->shape->count; k++)
+            elements *= (double)PL_MAX(tensor->shape->at[k], 1);
+        if (elements > 0x1p48)
+            return pl_fail(err, PL_BAD_INPUT, "%s: %%%lld is %s, past the limit of 2^48 elements",
+                           function->name, (long long)tensor->magic, pl_ints_text(tensor->shape));
+    }
+    return PL_OK;
+}
+
 pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_compile_result *result,
                      pl_error *err)
 {
@@ -390,6 +405,7 @@ pl_status pl_compile(pl_graph *graph, const pl_compile_options *options, pl_comp
         (pl_graph_has(graph, PL_PROP_OUTLINED) || graph->main->level == PL_LEVEL_LEAF))
         return pl_fail(err, PL_BAD_INPUT, "%s is only part of a program; compile its ROOT file",
                        graph->main->name);
+    PL_TRY(refuse_huge_tensors(pl_graph_entry(graph), err));
     PL_TRY(pl_plan_validate(&options->plan, graph->properties, err));
     if (options->dump)
         PL_TRY(pl_dump_folder_prepare(options->dump, err));

@@ -48,6 +48,11 @@ static void a_few_bytes_cannot_ask_for_hours_or_gigabytes(void **state)
     outcome = run_under("-v 1024000", "run pool.tifwkgr");
     pl_assert_exit(outcome, 2);
     pl_assert_contains(outcome.err, "larger than the image");
+    pl_test_write("wraps.tifwkgr",
+                  "input %x : fp32[4294967296,4294967296]\n%y = EXP %x\noutput %y\n");
+    outcome = run_under("-v 1024000", "compile wraps.tifwkgr");
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, "limit of 2^48 elements");
 }
 
 /* Fewer bytes of stack an op than a chain of a million has of the usual 8 MB. */

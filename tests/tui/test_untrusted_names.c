@@ -72,6 +72,20 @@ static void nothing_leaves_its_folder_or_reaches_the_shell(void **state)
                         "b\n1\n");
 }
 
+static void names_too_long_for_a_file_stay_apart(void **state)
+{
+    (void)state;
+    const char *graph = pl_test_write(
+        "long.tifwkgr", pl_intern_format("function f%0300d\ninput %%x : fp32[4] \"x\"\n"
+                                         "%%y = NEG %%x\n%%z = EXP %%x\n"
+                                         "output %%y : \"%0300dy\"\noutput %%z : \"%0300dz\"\n",
+                                         0, 0, 0));
+    pl_assert_exit(pl_test_cli("run", graph, "-o", "long_outputs"), 0);
+    assert_string_equal(pl_test_shell("ls long_outputs/*.npy | wc -l").out, "2\n");
+    pl_assert_exit(pl_test_cli("compile", graph, "-o", "long_dump"), 0);
+    pl_assert_exit(pl_test_cli("check", "long_dump"), 0);
+}
+
 static void a_log_that_is_a_link_is_not_read(void **state)
 {
     (void)state;
@@ -100,6 +114,7 @@ int main(void)
         cmocka_unit_test(the_terminal_gets_only_text),
         cmocka_unit_test(files_hold_no_markup_or_formula),
         cmocka_unit_test(nothing_leaves_its_folder_or_reaches_the_shell),
+        cmocka_unit_test(names_too_long_for_a_file_stay_apart),
         cmocka_unit_test(a_log_that_is_a_link_is_not_read),
         cmocka_unit_test(a_link_to_standard_output_is_written_through),
     };
