@@ -388,7 +388,7 @@ static pl_status refuse_huge_tensors(const pl_function *function, pl_error *err)
     for (size_t i = 0; i < function->tensors.count; i++) {
         const pl_tensor *tensor = function->tensors.at[i];
         double elements = 1;
-        for (int k = 0; tensor && k < tensor->shape->count; k++)
+        for (int k = 0; k < tensor->shape->count; k++)
             elements *= (double)PL_MAX(tensor->shape->at[k], 1);
         if (elements > 0x1p48)
             return pl_fail(err, PL_BAD_INPUT, "%s: %%%lld is %s, past the limit of 2^48 elements",
