@@ -75,8 +75,9 @@ measure_coverage() {
         -DCMAKE_C_FLAGS="--coverage -fprofile-update=single" "$@"
     cmake --build build/coverage --target unit_tests corpus_tests
     find build/coverage -name '*.gcda' -delete
-    # Threads would race on the counters.
-    (cd build/coverage && OMP_NUM_THREADS=1 ctest --parallel "$(nproc)" --output-on-failure)
+    # Threads would race on the counters, and test_limits' `ulimit -f` would cut their files short.
+    (cd build/coverage && OMP_NUM_THREADS=1 ctest --parallel "$(nproc)" --output-on-failure \
+        --exclude-regex test_limits)
     local room status=0
     for room in engine dump passes viewer; do
         printf '%s ' "$room"
