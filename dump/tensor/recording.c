@@ -116,7 +116,7 @@ static pl_status read_plain_files(pl_recording *recording, pl_error *err)
     for (size_t k = 0; status == PL_OK && k < names.count; k++) {
         const char *name = names.at[k];
         pl_record record = pl_record_blank();
-        record.path = pl_intern_format("%s/%s", recording->folder, name);
+        record.path = pl_path_in(recording->folder, name);
         if (!pl_ends_with(name, extension) || !pl_is_file(record.path))
             continue;
         record.origin = pl_intern_span(name, strlen(name) - strlen(extension));

@@ -51,7 +51,7 @@ static pl_status read_row(const pl_csv *csv, pl_recording *recording, pl_error *
     const char *file = pl_csv_text(csv, "file");
     if (!file || !pl_path_stays_inside(file))
         return pl_csv_expected(csv, "file", "the name of a file in this folder", err);
-    record.path = pl_intern_format("%s/%s", recording->folder, file);
+    record.path = pl_path_in(recording->folder, file);
     PL_PUSH(&recording->records, record);
     return PL_OK;
 }

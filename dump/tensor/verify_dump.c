@@ -225,7 +225,7 @@ static pl_status read_row(reader *self, pl_error *err)
         return pl_csv_expected(csv, "FILENAME", "the name of a file in the phase's folder", err);
     record.function = pl_csv_text(csv, "PATH_FUNC:func_magicname");
     record.port = flag && *flag == 'o' ? (int)strtol(flag + 1, NULL, 10) : 0;
-    record.path = pl_intern_format("%s/%s", self->recording->folder, file);
+    record.path = pl_path_in(self->recording->folder, file);
     record.load = load;
     PL_TRY(pl_csv_int(csv, ":opmagic", &record.op, err));
     PL_TRY(pl_csv_int(csv, "ROOT_CALL:opmagic", &record.call, err));
@@ -307,7 +307,7 @@ static pl_status ask_for_phase(const char *folder, pl_error *err)
     pl_text phases = {0};
     PL_TRY(pl_folder_list(folder, &names, err));
     for (size_t k = 0; k < names.count; k++)
-        if (pl_is_folder(pl_intern_format("%s/%s", folder, names.at[k])))
+        if (pl_is_folder(pl_path_in(folder, names.at[k])))
             pl_text_printf(&phases, "%s%s", phases.length ? ", " : "", names.at[k]);
     PL_VEC_FREE(&names);
     return pl_fail(err, PL_BAD_INPUT, "name the folder of one phase in %s: %s", folder,

@@ -27,9 +27,7 @@ bool pl_op_stands_for(const pl_op *op, const char *name)
 {
     pl_names names = {0};
     pl_op_list_of(op, PL_KEY_ORIGINALS, &names);
-    bool found = name && op->source.node == name;
-    for (size_t i = 0; i < names.count; i++)
-        found |= names.at[i] == name;
+    const bool found = (name && op->source.node == name) || pl_names_have(&names, name);
     PL_VEC_FREE(&names);
     return found;
 }

@@ -28,7 +28,7 @@ uint64_t pl_keys_content(const pl_keyring *ring, const pl_match_part *part)
     return part_keys_of(ring, part)->content;
 }
 
-uint64_t pl_origin_hash(const pl_op *op)
+static uint64_t origin_hash(const pl_op *op)
 {
     return op->source.node
                ? pl_interned_hash(op->source.node)
@@ -78,7 +78,7 @@ static void find_labels(pl_keyring *ring, const pl_match_part *part)
         const pl_match_op *entry = &part->ops[i], *mirror = &part->ops[part->count - 1 - i];
         pl_op_keys *facts = pl_keys_of(ring, entry);
         facts->node = pl_interned_hash(entry->op->source.node);
-        facts->origin = pl_origin_hash(entry->op);
+        facts->origin = origin_hash(entry->op);
         facts->keys[PL_BY_LABEL] = pl_op_label(entry->op, &ring->label_cache);
         part_keys_of(ring, part)->content += facts->keys[PL_BY_LABEL];
         if (!pl_op_in_family(entry->op, PL_FAMILY_MARKER))
@@ -195,8 +195,9 @@ static void find_values(const pl_keyring *ring, const pl_match_part *part, const
         for (int k = 0; k < flat.outputs; k++)
             if (op->outputs[k]->producers.count == 1)
                 values[op->outputs[k]->slot] = value;
-        uint64_t kind =
-            moves ? pl_hash_mix(pl_origin_hash(op), op->outputs[0]->producers.count > 1) : 0;
+        uint64_t kind = moves ? pl_hash_mix(pl_keys_of(ring, entry)->origin,
+                                            op->outputs[0]->producers.count > 1)
+                              : 0;
         pl_keys_of(ring, entry)->keys[PL_BY_VALUE] = pl_hash_mix(value, kind);
     }
     pl_map_release(&pieces);
@@ -216,7 +217,7 @@ void pl_keys_find_loose(pl_keyring *ring, const pl_match_part *part, const pl_ca
         keys[PL_BY_SHAPE] =
             pl_hash_mix(tile_shape_hash(op), op->opcode == PL_OP_CALL ? 2 : op->input_count > 0);
         keys[PL_BY_ROLE] = role_hash(ring, &part->ops[i], keys[PL_BY_SHAPE], call);
-        seeds[i] = pl_hash_mix(keys[PL_BY_ROLE], pl_origin_hash(op));
+        seeds[i] = pl_hash_mix(keys[PL_BY_ROLE], pl_keys_of(ring, &part->ops[i])->origin);
     }
     find_values(ring, part, seeds);
     sweep(ring, part, false, seeds, PL_BY_ROLE_UP);

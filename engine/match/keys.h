@@ -57,6 +57,5 @@ static inline uint64_t pl_pair_number(const pl_match *match, const pl_match_op *
 
 /* Equal for functions with equal labels. */
 uint64_t pl_keys_content(const pl_keyring *ring, const pl_match_part *part);
-uint64_t pl_origin_hash(const pl_op *op);
 
 #endif

@@ -140,9 +140,7 @@ const char *pl_namer_name(pl_namer *namer, const pl_rewrite *rewrite)
     pl_text_printf(&text, "/%lld", (long long)PL_MAX(anchor.ancestor, 0));
     if (anchor.path)
         pl_text_printf(&text, ".%08x", (uint32_t)anchor.path);
-    const char *name = pl_text_intern(&text);
-    pl_text_release(&text);
-    return name;
+    return pl_text_intern(&text);
 }
 
 void pl_namer_begin_rewrite(pl_namer *namer, const pl_rewrite *rewrite)

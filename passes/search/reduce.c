@@ -97,7 +97,6 @@ static const char *command_for(const reducer *self)
         pl_text_add_shell_word(&line, words.at[i]);
     }
     const char *command = pl_text_intern(&line);
-    pl_text_release(&line);
     PL_VEC_FREE(&words);
     return command;
 }

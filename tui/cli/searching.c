@@ -93,7 +93,5 @@ const char *pl_search_command_finish(pl_text *line, const pl_lab *lab, const cha
     } else {
         pl_command_add_flag(line, "--verify", NULL);
     }
-    const char *command = pl_text_intern(line);
-    pl_text_release(line);
-    return command;
+    return pl_text_intern(line);
 }

@@ -144,9 +144,7 @@ static const char *reproduction_of(const pl_arguments *arguments, const pl_compi
             pl_intern_format("%s:%s^", options->dump, pl_plan_label(plan, position)), dropped);
         pl_command_add_flag(&line, "--passes", plan->at[position].pass->name);
     }
-    const char *command = pl_text_intern(&line);
-    pl_text_release(&line);
-    return command;
+    return pl_text_intern(&line);
 }
 
 /* A mistyped name would otherwise make a fault seem to be gone. */
