@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "dfx/guard.h"
 
+#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,8 +25,13 @@ __attribute__((visibility("default"))) void _Exit(int status)
     _exit(status);
 }
 
+/* The C library's own runs the handler by which the browser restores the terminal. */
 __attribute__((visibility("default"))) void quick_exit(int status)
 {
+    pl_guard_stop_exit(status);
+    void (*library)(int);
+    *(void **)&library = dlsym(RTLD_NEXT, "quick_exit");
+    library(status);
     _exit(status);
 }
 
