@@ -28,7 +28,9 @@ __attribute__((visibility("default"))) void _Exit(int status)
 /* The C library's own runs the handler by which the browser restores the terminal. */
 __attribute__((visibility("default"))) void quick_exit(int status)
 {
-    pl_guard_stop_exit(status);
+    /* That is no fault of the pass that happened to be running. */
+    if (!pl_memory_ran_out())
+        pl_guard_stop_exit(status);
     void (*library)(int);
     *(void **)&library = dlsym(RTLD_NEXT, "quick_exit");
     library(status);

@@ -9,8 +9,16 @@ typedef struct pl_arena_block {
     char bytes[];
 } pl_arena_block;
 
+static _Thread_local bool ran_out;
+
+bool pl_memory_ran_out(void)
+{
+    return ran_out;
+}
+
 static _Noreturn void out_of_memory(void)
 {
+    ran_out = true;
     fputs("passloupe: out of memory\n", stderr);
     quick_exit(2);
 }

@@ -65,4 +65,7 @@ void *pl_vec_grow(void *items, size_t *capacity, size_t wanted, size_t size)
     ((vec)->count > 1 ? qsort((vec)->at, (vec)->count, sizeof *(vec)->at, compare) : (void)0)
 #define PL_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Whether this thread is ending the process for want of memory. */
+bool pl_memory_ran_out(void);
+
 #endif

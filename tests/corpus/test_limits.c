@@ -56,6 +56,15 @@ static void a_few_bytes_cannot_ask_for_hours_or_gigabytes(void **state)
 }
 
 /* Fewer bytes of stack an op than a chain of a million has of the usual 8 MB. */
+static void no_pass_is_blamed_when_memory_runs_out(void **state)
+{
+    (void)state;
+    pl_test_write("wide.tifwkgr", "input %x : fp32[4096,4096]\n%y = EXP %x\noutput %y\n");
+    const pl_test_outcome outcome = run_under("-v 400000", "compile wide.tifwkgr --tile 2,8");
+    pl_assert_exit(outcome, 2);
+    pl_assert_contains(outcome.err, "out of memory");
+}
+
 static void a_chain_needs_no_stack(void **state)
 {
     (void)state;
@@ -87,6 +96,7 @@ int main(void)
         cmocka_unit_test(a_product_needs_no_room_for_openblas),
         cmocka_unit_test(what_does_not_fit_is_refused_with_the_limit),
         cmocka_unit_test(a_few_bytes_cannot_ask_for_hours_or_gigabytes),
+        cmocka_unit_test(no_pass_is_blamed_when_memory_runs_out),
         cmocka_unit_test(a_chain_needs_no_stack),
         cmocka_unit_test(a_write_that_fails_leaves_the_old_file),
     };
